@@ -1,0 +1,96 @@
+# The usual PGXS targets, against the installation that PG_CONFIG names:
+#
+#   make, make install, make installcheck
+#   make unit     the tests of src/core; needs no PostgreSQL
+#   make tap      the TAP tests, after make install; needs libfaketime
+#
+# Targets that install the packages they need and leave your servers alone.
+# Each script's header lists its options.
+#
+#   make demo     tools/demo: the README's example on a throwaway server
+#   make test     tools/test: every test, or SUITES=regress TESTS=decode
+#   make bench    bench/run: every benchmark, or TOPICS=calls
+#   make lint     tools/lint: warnings as errors, formatting, static checks
+#   make format   rewrite the C files in the project's style
+
+EXTENSION = snowflake
+EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(EXTENSION).control)
+
+MODULE_big = $(EXTENSION)
+CORE_SOURCES := $(sort $(wildcard src/core/*.c))
+SOURCES := $(CORE_SOURCES) $(sort $(wildcard src/*.c src/server/*.c src/api/*.c))
+INCLUDES := $(wildcard src/*.h src/*/*.h)
+OBJS = $(SOURCES:.c=.o)
+PG_CPPFLAGS = -Isrc
+
+# The install script is these parts, joined in this order.
+SQL_PARTS = $(addprefix src/api/, install.sql generate.sql decode.sql operate.sql)
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+
+REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8
+
+UNIT_TESTS := $(sort $(basename $(wildcard test/unit/*_test.c)))
+UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall $(COPT)
+
+PROVE_TESTS := $(sort $(wildcard test/tap/*.pl))
+
+EXTRA_CLEAN = $(UNIT_TESTS) tmp_check portlock
+
+PG_CONFIG ?= pg_config
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+
+ifneq ($(PGXS),)
+include $(PGXS)
+
+# Call the library's own functions directly, and skip the PLT for the others.
+ifeq ($(PORTNAME),linux)
+override CFLAGS += -fno-plt -fno-semantic-interposition
+SHLIB_LINK += -Wl,-Bsymbolic-functions
+endif
+
+# A full build takes seconds, so any header rebuilds everything.
+$(OBJS) $(OBJS:.o=.bc): $(INCLUDES)
+
+$(DATA_built): $(SQL_PARTS) Makefile
+	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(SQL_PARTS) >$@
+
+tap: PG_PROVE_FLAGS += -I test/tap/lib -j2
+tap: export FAKETIME_LIB ?= $(shell tools/find-faketime)
+tap:
+ifeq ($(enable_tap_tests),yes)
+	$(prove_installcheck)
+else
+	$(error this PostgreSQL was built without --enable-tap-tests)
+endif
+
+else
+all install installcheck tap:
+	$(error "$(PG_CONFIG) --pgxs" leads to no PGXS: install PostgreSQL's \
+		server development files, set PG_CONFIG, or run "make demo")
+
+clean:
+	rm -rf $(EXTRA_CLEAN)
+endif
+
+$(UNIT_TESTS): %: %.c $(CORE_SOURCES) $(INCLUDES) $(wildcard test/unit/*.h)
+	$(CC) $(UNIT_CFLAGS) -Isrc -o $@ $< $(CORE_SOURCES)
+
+unit-programs: $(UNIT_TESTS)
+
+unit: unit-programs
+	$(if $(UNIT_TESTS),,$(error no unit tests found))
+	prove --exec '' $(PROVE_FLAGS) $(UNIT_TESTS)
+
+demo test lint:
+	@tools/$@
+
+bench:
+	@bench/run
+
+format:
+	@tools/lint --format
+
+.PHONY: all install installcheck clean tap unit-programs unit
+.PHONY: demo test lint bench format
+.DELETE_ON_ERROR:
