@@ -1,0 +1,94 @@
+# Timing that holds up on a noisy machine.
+#
+# Contenders take turns in many short rounds. Two of them are compared by the
+# median of their ratios within each round, so that a slow spell, which hits
+# both alike, cancels out.
+
+package Bench::Measure;
+
+use strict;
+use warnings;
+
+use Exporter qw(import);
+use List::Util qw(max min shuffle);
+
+our @EXPORT_OK = qw(interleave median paired_ratios quantile time_calls
+  time_statement);
+
+# quantile(FRACTION, VALUE...), by nearest rank.
+sub quantile
+{
+	my ($fraction, @values) = @_;
+	my @sorted = sort { $a <=> $b } @values;
+
+	return $sorted[ int($fraction * $#sorted + 0.5) ];
+}
+
+sub median
+{
+	my (@values) = @_;
+
+	return quantile(0.5, @values);
+}
+
+# interleave(ROUNDS, CONTENDERS, MEASURE): call MEASURE for each contender in
+# each round, in a new order every time, after one round of warming up. MEASURE
+# returns (metric => value, ...). The result is {metric}{contender's key}[round].
+sub interleave
+{
+	my ($rounds, $contenders, $measure) = @_;
+	my %samples;
+
+	$measure->($_) for @$contenders;
+	for (1 .. $ENV{ROUNDS} || $rounds)
+	{
+		for my $contender (shuffle @$contenders)
+		{
+			my %values = $measure->($contender);
+
+			push @{ $samples{$_}{ $contender->{key} } }, $values{$_}
+			  for keys %values;
+		}
+	}
+	return \%samples;
+}
+
+# paired_ratios(METRIC, TOP, BOTTOM): one ratio for each round.
+sub paired_ratios
+{
+	my ($metric, $top, $bottom) = @_;
+
+	return map { $metric->{$top}[$_] / $metric->{$bottom}[$_] }
+	  0 .. $#{ $metric->{$top} };
+}
+
+# time_statement(SESSIONS, SQL): run SQL in all the sessions at once. Returns
+# the seconds from the first start to the last commit, by the server's clock.
+sub time_statement
+{
+	my ($sessions, $sql) = @_;
+	my $now = 'SELECT extract(epoch FROM clock_timestamp())';
+	my (@starts, @ends);
+
+	$_->start("$now; $sql; $now") for @$sessions;
+	for my $session (@$sessions)
+	{
+		my @values = $session->finish;
+
+		push @starts, $values[0];
+		push @ends, $values[-1];
+	}
+	return max(@ends) - min(@starts);
+}
+
+# time_calls(SESSIONS, CALL, COUNT): the seconds for COUNT calls in each session.
+# In a select list, generate_series streams and fills no tuplestore.
+sub time_calls
+{
+	my ($sessions, $call, $count) = @_;
+
+	return time_statement($sessions,
+		"SELECT count($call) FROM (SELECT generate_series(1, $count)) g");
+}
+
+1;
