@@ -61,6 +61,18 @@ clock_judge(Clock *clock, Reading reading, int64_t horizon_us,
 	return (Verdict){CLOCK_OK, wall_us, wall_us};
 }
 
+/*
+ * Start judging leaps before the first ID.  Unlike a believed reading, this
+ * one does not hold IDs back should it turn out to be in the future.
+ */
+void
+clock_start(Clock *clock, Reading reading)
+{
+	if (!clock->trusted && reading.wall_us > project(clock->anchor, reading))
+		clock->anchor = reading;
+	clock->trusted = true;
+}
+
 /* Take a reading as the true time, unless time is known to be past it. */
 void
 clock_believe(Clock *clock, Reading reading)
@@ -74,6 +86,18 @@ clock_believe(Clock *clock, Reading reading)
 }
 
 /*
+ * Note that IDs have carried time this far.  The projection must keep up, or
+ * callers would wait off the difference after the next step back.
+ */
+void
+clock_advance(Clock *clock, Reading reading, int64_t reached_us)
+{
+	clock->reached_us = max64(clock->reached_us, reached_us);
+	if (project(clock->anchor, reading) < clock->reached_us)
+		clock->anchor = (Reading){clock->reached_us, reading.steady_us};
+}
+
+/*
  * Learn of a horizon written by an earlier start or by another server, whose
  * time had come to reached_us.  Should our clock be short of that, the true
  * time is unknown; pacing from the horizon spares callers a wait.
@@ -82,7 +106,7 @@ void
 clock_inherit(Clock *clock, Reading reading, int64_t horizon_us,
 			  int64_t reached_us)
 {
-	if (clock->reached_us == 0 || project(clock->anchor, reading) < horizon_us)
+	if (project(clock->anchor, reading) < horizon_us)
 		clock->anchor = (Reading){horizon_us, reading.steady_us};
 	clock->reached_us = max64(clock->reached_us, reached_us);
 }

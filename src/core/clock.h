@@ -48,7 +48,9 @@ typedef struct Verdict
 extern Verdict clock_judge(Clock *clock, Reading reading, int64_t horizon_us,
 						   int64_t max_leap_us);
 extern int64_t clock_running(const Clock *clock, Reading reading);
+extern void clock_start(Clock *clock, Reading reading);
 extern void clock_believe(Clock *clock, Reading reading);
+extern void clock_advance(Clock *clock, Reading reading, int64_t reached_us);
 extern void clock_inherit(Clock *clock, Reading reading, int64_t horizon_us,
 						  int64_t reached_us);
 

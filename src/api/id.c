@@ -1,0 +1,26 @@
+/*
+ * id.c
+ *		Reading an ID that a user has passed.
+ */
+#include "postgres.h"
+
+#include "api/id.h"
+
+/* Raise the error for an ID that id_tick_us() cannot read. */
+void
+id_refuse(const Layout *layout, int64 id)
+{
+	if (layout_holds(layout, id))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("the time of ID %lld is out of range", (long long) id),
+				errhint("Pass the layout that the ID was made in."));
+
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			id < 0 ?
+				errmsg("ID %lld is negative", (long long) id) :
+				errmsg("ID %lld is too large for the layout", (long long) id),
+			errdetail("The layout has %d bits, so its IDs run from 0 to %lld.",
+					  layout_bits(layout),
+					  (long long) max_of_bits(layout_bits(layout))),
+			errhint("Pass the layout that the ID was made in."));
+}

@@ -1,0 +1,90 @@
+/*
+ * operate.c
+ *		SQL functions that watch and steer the generator.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "api/id.h"
+#include "api/row.h"
+#include "server/clocks.h"
+#include "server/fault.h"
+#include "server/horizon.h"
+#include "server/status.h"
+
+PG_FUNCTION_INFO_V1(snowflake_status);
+PG_FUNCTION_INFO_V1(snowflake_advance);
+PG_FUNCTION_INFO_V1(snowflake_accept_clock);
+PG_FUNCTION_INFO_V1(snowflake_reset_horizon);
+
+static Datum
+interval_from_us(int64 duration_us)
+{
+	Interval *interval = palloc0(sizeof(Interval));
+
+	interval->time = duration_us;
+	return IntervalPGetDatum(interval);
+}
+
+/* New columns go at the end, where an older definition ignores them. */
+Datum
+snowflake_status(PG_FUNCTION_ARGS)
+{
+	Status status = status_read();
+	const Identity *identity = &status.identity;
+	bool usable =
+		identity->source != SOURCE_UNKNOWN && identity->problem[0] == '\0';
+	Row row = {0};
+
+	row_add_if(&row, usable, Int32GetDatum(identity->datacenter));
+	row_add_if(&row, usable, Int32GetDatum(identity->worker));
+	row_add(&row, CStringGetTextDatum(identity_source_names[identity->source]));
+	row_add(&row, CStringGetTextDatum(clock_state_names[status.clock_state]));
+	row_add(&row, interval_from_us(status.lead_us));
+	row_add_if(&row, status.horizon_us > 0,
+			   TimestampTzGetDatum(timestamp_from_us(status.horizon_us)));
+	row_add(&row, BoolGetDatum(status.preloaded));
+	row_add(&row, Int64GetDatum(sizeof(Shared)));
+	row_add(&row, Int64GetDatum(status.counters.ticks_opened));
+	row_add(&row, Int64GetDatum(status.counters.ticks_borrowed));
+	row_add(&row, Int64GetDatum(status.counters.rollback_waits));
+	row_add(&row, Int64GetDatum(status.counters.drift_waits));
+	row_add(&row, Int64GetDatum(status.counters.clock_rollbacks));
+	row_add(&row, Int64GetDatum(status.counters.clock_leaps));
+	row_add(&row, Int64GetDatum(status.horizon_writes));
+	return row_return(&row, fcinfo);
+}
+
+Datum
+snowflake_advance(PG_FUNCTION_ARGS)
+{
+	PreventCommandIfReadOnly("snowflake_advance()");
+	horizon_advance(id_tick_us(&default_layout, PG_GETARG_INT64(0)),
+					PG_GETARG_BOOL(1));
+	PG_RETURN_VOID();
+}
+
+Datum
+snowflake_accept_clock(PG_FUNCTION_ARGS)
+{
+	Clock *clock;
+
+	PreventCommandIfReadOnly("snowflake_accept_clock()");
+	horizon_attach();
+
+	clock = &shared_lock()->generator.clock;
+	clock_believe(clock, read_clocks());
+	shared_retire_all_ticks();
+	shared_unlock();
+	PG_RETURN_VOID();
+}
+
+Datum
+snowflake_reset_horizon(PG_FUNCTION_ARGS)
+{
+	PreventCommandIfReadOnly("snowflake_reset_horizon()");
+	horizon_reset();
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,70 @@
+/*
+ * clocks.h
+ *		Reading the machine's clocks in the core's units.
+ */
+#ifndef SNOWFLAKE_CLOCKS_H
+#define SNOWFLAKE_CLOCKS_H
+
+#include <time.h>
+
+#include "portability/instr_time.h"
+#include "utils/timestamp.h"
+
+#include "core/clock.h"
+
+#define POSTGRES_EPOCH_US \
+	((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
+
+static inline TimestampTz
+timestamp_from_us(int64 instant_us)
+{
+	return instant_us - POSTGRES_EPOCH_US;
+}
+
+/* An instant as text for a message. */
+static inline char *
+instant_text(int64 instant_us)
+{
+	return pstrdup(timestamptz_to_str(timestamp_from_us(instant_us)));
+}
+
+static inline int64
+wall_clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * US_PER_SECOND + (uint32) now.tv_nsec / 1000;
+}
+
+static inline int64
+steady_clock_us(void)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	return (int64) INSTR_TIME_GET_MICROSEC(now);
+}
+
+/*
+ * Read both clocks.  Losing the CPU between the two would look like a clock
+ * fault, so a pair that took long to read is read again.
+ */
+static inline Reading
+read_clocks(void)
+{
+	Reading reading;
+	int64 before_us;
+	int tries = 3;
+
+	do
+	{
+		before_us = steady_clock_us();
+		reading.wall_us = wall_clock_us();
+		reading.steady_us = steady_clock_us();
+	} while (reading.steady_us - before_us > US_PER_MS && --tries > 0);
+
+	return reading;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * compat.h
+ *		What differs between PostgreSQL 14 and 18.
+ */
+#ifndef SNOWFLAKE_COMPAT_H
+#define SNOWFLAKE_COMPAT_H
+
+#include "utils/guc.h"
+#include "utils/guc_tables.h"
+
+#if PG_VERSION_NUM < 140000
+#error "snowflake needs PostgreSQL 14 or later"
+#endif
+
+#define HAVE_SHMEM_REQUEST_HOOK (PG_VERSION_NUM >= 150000)
+#define HAVE_NAMED_DSM (PG_VERSION_NUM >= 170000)
+
+#if HAVE_NAMED_DSM
+#include "storage/dsm_registry.h"
+#endif
+
+#if PG_VERSION_NUM >= 150000
+#include "common/pg_prng.h"
+#define random_uint32() pg_prng_uint32(&pg_global_prng_state)
+#else
+#define random_uint32() ((uint32) random())
+#define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
+#endif
+
+/* A setting or its placeholder, or NULL if there is neither. */
+static inline const struct config_generic *
+find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, true, ERROR);
+#else
+	struct config_generic **settings = get_guc_variables();
+
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+		if (pg_strcasecmp(settings[i]->name, name) == 0)
+			return settings[i];
+	return NULL;
+#endif
+}
+
+#endif

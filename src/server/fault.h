@@ -1,0 +1,17 @@
+/*
+ * fault.h
+ *		Telling the user about the clock.
+ */
+#ifndef SNOWFLAKE_FAULT_H
+#define SNOWFLAKE_FAULT_H
+
+#include "core/generator.h"
+
+extern const char *const clock_state_names[];
+
+extern void fault_report_change(ClockState old_fault, ClockState new_fault,
+								Reading reading, int64 now_us);
+extern void fault_refuse(const Decision *decision, const Layout *layout,
+						 Reading reading);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * horizon_file.h
+ *		The copy of the horizon in the data directory.
+ *
+ * Callers hold the horizon lock.
+ */
+#ifndef SNOWFLAKE_HORIZON_FILE_H
+#define SNOWFLAKE_HORIZON_FILE_H
+
+#define HORIZON_FILE "snowflake.horizon"
+
+typedef struct HorizonRecord
+{
+	int64 horizon_us;
+	int64 reached_us; /* how far time had come when it was written */
+} HorizonRecord;
+
+/* What the next write must know of the file. */
+typedef struct HorizonFile
+{
+	uint64 generation; /* of the newest slot */
+	int durable_slot;  /* known to be on disk, so it is overwritten last */
+} HorizonFile;
+
+extern bool horizon_file_read(HorizonFile *file, HorizonRecord *record);
+extern void horizon_file_write(HorizonFile *file, const HorizonRecord *record);
+
+#endif

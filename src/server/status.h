@@ -1,0 +1,24 @@
+/*
+ * status.h
+ *		A consistent picture of the generator, for monitoring.
+ */
+#ifndef SNOWFLAKE_STATUS_H
+#define SNOWFLAKE_STATUS_H
+
+#include "core/generator.h"
+#include "server/identity.h"
+
+typedef struct Status
+{
+	Identity identity;
+	ClockState clock_state;
+	int64 lead_us;	  /* of the latest tick over the wall clock, or zero */
+	int64 horizon_us; /* zero if there is none, or the file is damaged */
+	Counters counters;
+	int64 horizon_writes;
+	bool preloaded;
+} Status;
+
+extern Status status_read(void);
+
+#endif
