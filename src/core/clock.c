@@ -24,9 +24,9 @@ clock_running(const Clock *clock, Reading reading)
 {
 	int64_t running_us = project(clock->changed, reading);
 
-	return running_us - reading.wall_us > CLOCK_STOPPED_AFTER_US
-			   ? running_us
-			   : reading.wall_us;
+	return running_us - reading.wall_us > CLOCK_STOPPED_AFTER_US ?
+			   running_us :
+			   reading.wall_us;
 }
 
 /* Judge a reading.  A max_leap_us of zero follows every step forward. */

@@ -139,13 +139,16 @@ answer_rollback(Generator *gen, const Request *request, Reading reading,
 	bool has_lanes =
 		slot_lanes(slot) > 1 && layout_tick_at(&slot->layout, wall_us) >= 0;
 
+	/* Neither a wait nor a new lane gets past a clock that has stopped. */
+	bool stopped = clock_running(&gen->clock, reading) != wall_us;
+
 	/* A lane taken after the step is not behind, so a step costs one lane. */
 	if (has_lanes)
 		behind_us = max64(slot->reached_us,
 						  min64(gen->floor_us, gen->clock.reached_us)) -
 					wall_us;
 
-	if (behind_us > 0 &&
+	if (behind_us > 0 && !stopped &&
 		behind_us + request->rollback_waited_us <= policy->rollback_wait_us)
 	{
 		gen->counters.rollback_waits += request->rollback_waited_us == 0;
@@ -156,7 +159,8 @@ answer_rollback(Generator *gen, const Request *request, Reading reading,
 
 	set_fault(gen, CLOCK_BEHIND);
 
-	if (has_lanes && (behind_us <= 0 || change_lane(gen, slot, wall_us)))
+	if (has_lanes &&
+		(behind_us <= 0 || (!stopped && change_lane(gen, slot, wall_us))))
 	{
 		verdict->now_us = wall_us;
 		verdict->pace_us = clock_running(&gen->clock, reading);
@@ -218,8 +222,8 @@ choose_tick(Generator *gen, const Request *request, Reading reading,
 		return;
 	}
 
-	tick = join ? slot->last_tick[slot->lane]
-				: max64(tick, first_free_tick(gen, slot, slot->lane));
+	tick = join ? slot->last_tick[slot->lane] :
+				  max64(tick, first_free_tick(gen, slot, slot->lane));
 	decision->tick_us = layout_tick_start(layout, tick);
 	if (tick > layout_last_tick(layout))
 	{
@@ -263,7 +267,7 @@ choose_tick(Generator *gen, const Request *request, Reading reading,
 
 	if (verdict.state != CLOCK_AHEAD)
 		clock_believe(&gen->clock, reading);
-	gen->clock.reached_us = max64(gen->clock.reached_us, decision->reached_us);
+	clock_advance(&gen->clock, reading, decision->reached_us);
 	slot->reached_us = max64(slot->reached_us, decision->reached_us);
 }
 
