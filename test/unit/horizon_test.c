@@ -1,0 +1,128 @@
+/*
+ * horizon_test.c
+ *		Extending the horizon, and continuing beyond an inherited one.
+ */
+#include "rig.h"
+
+static void
+test_extend(void)
+{
+	Decision decision;
+
+	start(&default_layout);
+	pass_time(300);
+	decision = decide_once();
+	is(decision.action, ACTION_EXTEND, "no ID before there is a horizon");
+	is(decision.tick_us, START_US, "it must cover the tick");
+	is(decision.reached_us, START_US + 300, "and records the clock");
+	is(decide_once().action, ACTION_EXTEND,
+	   "a failed write is asked for again");
+	decides(ACTION_OPEN, START_US, "and has cost no tick");
+
+	request.covered_us = START_US - 1;
+	is(decide_once().action, ACTION_EXTEND,
+	   "joining needs the database's copy");
+	request.covered_us = START_US + DAY;
+	pass_time(SECOND);
+	is(decide_once().action, ACTION_OPEN, "a tick on the horizon is covered");
+	pass_time(MS);
+	is(decide_once().action, ACTION_EXTEND, "the next needs the file too");
+}
+
+static void
+test_restart(void)
+{
+	int64_t worst_lead_us = 0;
+	int issued = 0;
+
+	start(&default_layout);
+	policy.refuse_rollback = true;
+	fill_ticks(5000);
+	restart();
+	is(generator_latest_tick_us(&gen), gen.horizon_us, "the inherited tick");
+	policy.max_drift_us = 0;
+	waits(ACTION_WAIT_DRIFT, SECOND + MS, "a restart's lead is no rollback");
+
+	start(&default_layout);
+	for (int crash = 0; crash < 20; crash++)
+	{
+		Decision decision = decide();
+
+		if (decision.action == ACTION_WAIT_DRIFT)
+		{
+			pass_time(decision.wait_us);
+			decision = decide();
+		}
+		issued += issues(decision);
+		worst_lead_us = max64(worst_lead_us, decision.tick_us - now.wall_us);
+		restart();
+	}
+	is(issued, 20, "after a quick crash, one wait is enough");
+	is(worst_lead_us, SECOND, "and crashes do not add up beyond max_drift");
+
+	start(&default_layout);
+	decide();
+	pass_time(YEAR);
+	now.steady_us = 0;
+	restart();
+	decides(ACTION_OPEN, now.wall_us, "a year's downtime is no leap");
+}
+
+static void
+test_slow_clock(void)
+{
+	Layout seconds = make_layout("t31 w19 s13", EPOCH_MS, 1000);
+
+	start(&default_layout);
+	decide();
+	now.wall_us -= HOUR;
+	restart();
+	policy.refuse_rollback = true;
+	is(decide().action, ACTION_REFUSE_ROLLBACK, "a slow start is a step back");
+	policy.refuse_rollback = false;
+	decides(ACTION_OPEN, START_US + SECOND + MS, "it continues without a wait");
+	use(&seconds);
+	decides(ACTION_OPEN, START_US + 2 * SECOND,
+			"one horizon serves all layouts");
+}
+
+static void
+test_database_copy(void)
+{
+	int64_t copy_us = START_US + HOUR;
+
+	start(&default_layout);
+	decide();
+	generator_inherit(&gen, now, START_US - 1, START_US - SECOND);
+	decides(ACTION_JOIN, START_US, "an older horizon leaves the tick open");
+	generator_inherit(&gen, now, START_US, START_US - SECOND);
+	decides(ACTION_OPEN, START_US + MS, "one that covers it closes it");
+
+	generator_inherit(&gen, now, copy_us, copy_us - horizon_reach_us(&policy));
+	generator_inherit(&gen, now, START_US, START_US);
+	decides(ACTION_OPEN, copy_us + MS, "the furthest horizon counts, at once");
+}
+
+static void
+test_reset(void)
+{
+	start(&default_layout);
+	now.wall_us += 10 * YEAR;
+	decide();
+	now.wall_us = START_US;
+	generator_reset(&gen, now);
+	is(decide_once().action, ACTION_EXTEND, "a reset forgets the horizon");
+	decides(ACTION_OPEN, START_US + MS, "and returns to the clock");
+	is(gen.counters.ticks_opened, 2, "but keeps the counters");
+}
+
+int
+main(void)
+{
+	test_extend();
+	test_restart();
+	test_slow_clock();
+	test_database_copy();
+	test_reset();
+	return done_testing();
+}
