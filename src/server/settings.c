@@ -37,9 +37,7 @@ static Placeholder placeholders[] = {
 	{.name = "snowflake.random_start"},
 };
 
-#define foreach_placeholder(p) \
-	for (Placeholder *p = placeholders; \
-		 p < placeholders + lengthof(placeholders); p++)
+#define PLACEHOLDERS_END (placeholders + lengthof(placeholders))
 
 static const struct config_enum_entry rollback_options[] = {
 	{"continue", false, false},
@@ -151,7 +149,7 @@ is_displaced(const Placeholder *placeholder)
 void
 settings_init(void)
 {
-	foreach_placeholder(p)
+	for (Placeholder *p = placeholders; p < PLACEHOLDERS_END; p++)
 	{
 		const struct config_generic *setting = find_setting(p->name);
 
@@ -166,7 +164,7 @@ settings_init(void)
 	settings_defined = true;
 	MarkGUCPrefixReserved("snowflake");
 
-	foreach_placeholder(p)
+	for (Placeholder *p = placeholders; p < PLACEHOLDERS_END; p++)
 	{
 		if (!is_displaced(p))
 			p->source = PGC_S_DEFAULT;
@@ -200,7 +198,7 @@ is_gone_from_files(const char *name)
 static const Placeholder *
 standing_rejection(void)
 {
-	foreach_placeholder(p)
+	for (Placeholder *p = placeholders; p < PLACEHOLDERS_END; p++)
 	{
 		if (p->source == PGC_S_FILE &&
 			(!is_displaced(p) || is_gone_from_files(p->name)))
