@@ -156,6 +156,22 @@ test_leap(void)
 }
 
 static void
+test_clock_start(void)
+{
+	start(&default_layout);
+	clock_start(&gen.clock, now);
+	now.wall_us += 10 * YEAR;
+	clock_start(&gen.clock, now);
+	decides(ACTION_OPEN, START_US, "a started clock sees a leap before any ID");
+
+	start(&default_layout);
+	now.wall_us += 10 * YEAR;
+	clock_start(&gen.clock, now);
+	now.wall_us = START_US;
+	decides(ACTION_OPEN, START_US, "starting it in the future does no harm");
+}
+
+static void
 test_unset_clock(void)
 {
 	Layout unix_epoch = make_layout("t43 w8 s12", 0, 1);
@@ -248,6 +264,7 @@ main(void)
 	test_continue();
 	test_stop();
 	test_leap();
+	test_clock_start();
 	test_unset_clock();
 	test_lanes();
 	test_lane_before_issue();
