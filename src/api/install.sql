@@ -1,6 +1,6 @@
 \echo Use "CREATE EXTENSION snowflake" to load this file. \quit
 
--- Nothing in this schema is for users, and none of them has rights on it.
+-- Nothing in this schema is for users, and nothing in it is granted.
 CREATE SCHEMA snowflake_internal;
 
 -- Not marked for pg_dump, because an ordinary owner could not restore it.

@@ -16,10 +16,18 @@ config_files_read(ConfigVariable **entries)
 	ConfigVariable *tail = NULL;
 
 	*entries = NULL;
-	return ParseConfigFile(ConfigFileName, true, NULL, 0, 0, DEBUG3, entries,
-						   &tail) &&
-		   ParseConfigFile(PG_AUTOCONF_FILENAME, false, NULL, 0, 0, DEBUG3,
-						   entries, &tail);
+	if (!ParseConfigFile(ConfigFileName, true, NULL, 0, 0, DEBUG3, entries,
+						 &tail) ||
+		!ParseConfigFile(PG_AUTOCONF_FILENAME, false, NULL, 0, 0, DEBUG3,
+						 entries, &tail))
+		return false;
+
+	/* One unknown name, other than an extension's, cancels a whole reload. */
+	for (const ConfigVariable *entry = *entries; entry; entry = entry->next)
+		if (!entry->ignore && strchr(entry->name, '.') == NULL &&
+			GetConfigOption(entry->name, true, false) == NULL)
+			return false;
+	return true;
 }
 
 /* The value that the files give a setting, or NULL.  The last entry wins. */

@@ -77,14 +77,40 @@ is_a_leap_away(int64 instant_us, const Policy *policy)
 		   instant_us - Max(verdict.now_us, horizon_us) > policy->max_leap_us;
 }
 
-/* Inherit a horizon that came without a record of its writer's clock. */
+/*
+ * Guess how far time had come for a horizon that has no record of it.  Callers
+ * wait off the difference, so one session's large max_drift must not count.
+ */
+static int64
+presumed_reached_us(int64 horizon_us, const Policy *policy)
+{
+	return horizon_us - Min(horizon_reach_us(policy), 2 * HORIZON_STEP_US);
+}
+
+/* Beyond this, a horizon is not the work of a sound clock. */
+static int64
+plausible_horizon_us(const Policy *policy)
+{
+	/* The slack is for the longest tick, and for an inherited horizon. */
+	return wall_clock_us() + horizon_reach_us(policy) + 2 * HORIZON_STEP_US;
+}
+
+/* Would inheriting this bring back a horizon that a reset gave up? */
+static bool
+was_abandoned(int64 horizon_us, const Policy *policy)
+{
+	return policy->max_leap_us > 0 &&
+		   horizon_us <= shared_state()->abandoned_us &&
+		   horizon_us > Max(plausible_horizon_us(policy), server_horizon_us());
+}
+
 static void
 inherit(int64 horizon_us, const Policy *policy)
 {
 	Shared *shared = shared_lock();
 
 	generator_inherit(&shared->generator, read_clocks(), horizon_us,
-					  horizon_us - horizon_reach_us(policy));
+					  presumed_reached_us(horizon_us, policy));
 	shared_retire_closed_ticks();
 	shared_unlock();
 }
@@ -105,6 +131,7 @@ load_from_file(void)
 	generator_inherit(&shared->generator, read_clocks(), record.horizon_us,
 					  record.reached_us);
 	shared->generator.horizon_us = record.horizon_us;
+	shared->abandoned_us = record.abandoned_us;
 	shared->horizon_loaded = true;
 	shared_unlock();
 	return true;
@@ -128,11 +155,12 @@ load_both(const Policy *policy)
 				"Make sure that the clock is right, then run SELECT snowflake_reset_horizon() as a superuser."));
 
 	horizon_us = horizon_sequence_read(&shared->own, &inherited);
-	if (inherited && is_a_leap_away(horizon_us, policy))
+	if (inherited && (is_a_leap_away(horizon_us, policy) ||
+					  was_abandoned(horizon_us, policy)))
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("this database's horizon is too far in the future"),
-			errdetail("It may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock.",
+			errdetail("It may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock, or was given up in another database.",
 					  instant_text(horizon_us)),
 			errhint(
 				"Correct the clock if it is slow.  Otherwise give the server a new worker number and run SELECT snowflake_reset_horizon(), or continue from the horizon by generating one ID with snowflake.max_clock_leap set to 0."));
@@ -147,7 +175,9 @@ static void
 write_file(int64 horizon_us, int64 reached_us)
 {
 	Shared *shared = shared_state();
-	HorizonRecord record = {.horizon_us = horizon_us, .reached_us = reached_us};
+	HorizonRecord record = {.horizon_us = horizon_us,
+							.reached_us = reached_us,
+							.abandoned_us = shared->abandoned_us};
 
 	horizon_file_write(&shared->file, &record);
 
@@ -175,18 +205,6 @@ cover(int64 tick_us, int64 reached_us)
 		write_file(tick_us + HORIZON_STEP_US, reached_us);
 	if (tick_us > horizon_sequence_seen_us)
 		write_sequence(gen->horizon_us);
-}
-
-/* Write both copies to cover all that was inherited. */
-static void
-cover_floor(void)
-{
-	Generator *gen = &shared_lock()->generator;
-	int64 floor_us = gen->floor_us;
-	int64 reached_us = gen->clock.reached_us;
-
-	shared_unlock();
-	cover(floor_us, reached_us);
 }
 
 /* How far the sequence covers this session; negative if it does not know. */
@@ -263,6 +281,7 @@ void
 horizon_advance(int64 tick_us, bool force)
 {
 	Policy policy = settings_policy();
+	int64 reached_us;
 
 	if (force)
 		policy.max_leap_us = 0;
@@ -278,8 +297,10 @@ horizon_advance(int64 tick_us, bool force)
 					  instant_text(tick_us)),
 			errhint(
 				"Check its layout.  To move every database of this server to that time, pass force => true."));
+	reached_us = shared_lock()->generator.clock.reached_us;
+	shared_unlock();
+	cover(tick_us, Max(reached_us, presumed_reached_us(tick_us, &policy)));
 	inherit(tick_us, &policy);
-	cover_floor();
 	unlock_horizon();
 }
 
@@ -293,7 +314,6 @@ horizon_reset(void)
 {
 	Policy policy = settings_policy();
 	Shared *shared = shared_state();
-	int64 limit_us;
 	int64 stored_us;
 	bool intact;
 	bool inherited;
@@ -301,14 +321,14 @@ horizon_reset(void)
 	horizon_sequence_open();
 	lock_horizon();
 	intact = load_from_file();
-	limit_us = wall_clock_us() + horizon_reach_us(&policy);
-
-	/* The slack is for the longest tick, and for an inherited horizon. */
-	if (!intact || server_horizon_us() > limit_us + 2 * HORIZON_STEP_US)
+	if (!intact || server_horizon_us() > plausible_horizon_us(&policy))
 	{
-		/* What the damaged file held, a sound clock kept below the limit. */
+		/* Whatever a damaged file held, a sound clock kept it within reach. */
 		Reading reading = read_clocks();
-		int64 horizon_us = intact ? reading.wall_us : limit_us;
+		int64 horizon_us =
+			reading.wall_us + (intact ? 0 : horizon_reach_us(&policy));
+
+		shared->abandoned_us = Max(shared->abandoned_us, server_horizon_us());
 
 		/* Stop all sessions before the file ceases to cover them. */
 		shared_lock();
@@ -325,7 +345,7 @@ horizon_reset(void)
 	}
 
 	stored_us = horizon_sequence_read(&shared->own, &inherited);
-	if (inherited && stored_us <= limit_us + 2 * HORIZON_STEP_US)
+	if (inherited && stored_us <= plausible_horizon_us(&policy))
 		inherit(stored_us, &policy);
 	write_sequence(server_horizon_us());
 	resets_seen = shared->horizon_resets;

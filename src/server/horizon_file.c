@@ -156,5 +156,12 @@ horizon_file_write(HorizonFile *file, const HorizonRecord *record)
 	if (CloseTransientFile(fd) != 0)
 		fail("close", path);
 	if (create)
+	{
+		file->durable_name = false;
 		durable_rename(path, HORIZON_FILE, ERROR);
+	}
+	else if (!file->durable_name)
+		fsync_fname_ext(".", true, false,
+						ERROR); /* a creation may have failed */
+	file->durable_name = true;
 }

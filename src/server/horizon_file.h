@@ -12,7 +12,8 @@
 typedef struct HorizonRecord
 {
 	int64 horizon_us;
-	int64 reached_us; /* how far time had come when it was written */
+	int64 reached_us;	/* how far time had come when it was written */
+	int64 abandoned_us; /* the furthest horizon that a reset gave up */
 } HorizonRecord;
 
 /* What the next write must know of the file. */
@@ -20,6 +21,7 @@ typedef struct HorizonFile
 {
 	uint64 generation; /* of the newest slot */
 	int durable_slot;  /* known to be on disk, so it is overwritten last */
+	bool durable_name; /* has the directory been flushed? */
 } HorizonFile;
 
 extern bool horizon_file_read(HorizonFile *file, HorizonRecord *record);

@@ -5,7 +5,7 @@
  * It is a sequence because setval() is WAL-logged but not transactional: the
  * record precedes every row that it covers, and survives an abort.
  *
- * No role has rights on the sequence, so we act as the bootstrap superuser.
+ * Ordinary roles have no rights on the sequence, so we act as the bootstrap superuser.
  * No user code runs meanwhile, and an abort restores the caller's identity.
  */
 #include "postgres.h"
@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/inval.h"
+#include "utils/syscache.h"
 
 #include "server/grant.h"
 #include "server/horizon_sequence.h"
@@ -77,6 +78,9 @@ horizon_sequence_open(void)
 
 	sequence = RangeVarGetRelid(&name, RowExclusiveLock, false);
 	become_caller(caller);
+
+	/* Waiting for this catalog under the horizon lock would stall everyone. */
+	(void) SearchSysCacheExists1(SEQRELID, ObjectIdGetDatum(sequence));
 }
 
 /* This database's entry, or else the one to replace. */

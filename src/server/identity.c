@@ -77,20 +77,16 @@ identity_in_files(Identity *identity)
 }
 
 static bool
-is_in_force(const Identity *identity)
+same_identity(const Identity *a, const Identity *b)
 {
-	bool same =
-		memcmp(identity, &shared_lock()->identity, sizeof(Identity)) == 0;
-
-	shared_unlock();
-	return same;
+	return memcmp(a, b, sizeof(Identity)) == 0;
 }
 
 static void
 publish(const Identity *identity)
 {
 	Shared *shared = shared_lock();
-	bool changed = memcmp(identity, &shared->identity, sizeof(Identity)) != 0;
+	bool changed = !same_identity(identity, &shared->identity);
 
 	if (changed)
 	{
@@ -110,34 +106,61 @@ publish(const Identity *identity)
 				errhidestmt(true));
 }
 
+/*
+ * Publish this session's settings, unless it is we who are out of date: the
+ * files agree with the server, or are broken so that our reload failed.
+ * Returns false if that cannot be told yet.
+ */
+static bool
+publish_settings(void)
+{
+	Identity ours = configured_identity(NULL);
+	Identity in_force = shared_lock()->identity;
+	Identity in_files;
+
+	shared_unlock();
+	if (same_identity(&ours, &in_force))
+		return true;
+
+	if (in_force.source != SOURCE_UNKNOWN)
+	{
+		if (!identity_in_files(&in_files))
+			return false;
+		if (same_identity(&in_files, &in_force))
+			return true;
+	}
+	publish(&ours);
+	return true;
+}
+
 /* Publish whatever this session knows that the server does not. */
 void
 identity_refresh(void)
 {
 	static int64 next_reread_us = 0;
+	static bool undecided = false;
 	Identity in_files;
-
-	/*
-	 * The server applies a reload between statements only.  Ours may be the
-	 * one session that generates, and may run for hours.
-	 */
-	if (unlikely(ConfigReloadPending) && steady_clock_us() >= next_reread_us)
-	{
-		next_reread_us = steady_clock_us() + REREAD_INTERVAL_US;
-		if (identity_in_files(&in_files))
-			publish(&in_files);
-	}
 
 	if (unlikely(identity_settings_changed))
 	{
-		Identity ours = configured_identity(NULL);
-
-		/* If the files agree with the server, it is we who are out of date. */
-		if (!is_in_force(&ours) &&
-			!(identity_in_files(&in_files) && is_in_force(&in_files)))
-			publish(&ours);
+		undecided = !publish_settings();
 		identity_settings_changed = false;
 	}
+
+	if (likely(!ConfigReloadPending && !undecided) ||
+		steady_clock_us() < next_reread_us)
+		return;
+	next_reread_us = steady_clock_us() + REREAD_INTERVAL_US;
+
+	/*
+	 * The server applies a reload between statements only.  Ours may be the
+	 * one session that generates, and may run for hours, so we look at what
+	 * the pending reload will find.
+	 */
+	if (!ConfigReloadPending)
+		undecided = !publish_settings();
+	else if (identity_in_files(&in_files))
+		publish(&in_files);
 }
 
 bool

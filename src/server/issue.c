@@ -113,6 +113,7 @@ issue_run(Grant *grant, int64 wanted, const char *caller)
 	Request request = {.layout = &grant->layout,
 					   .bulk = wanted > 1,
 					   .random = random_uint32()};
+	int64 margin_us = 0;
 
 	grant->span_us = 0;
 	PreventCommandIfReadOnly(caller);
@@ -166,8 +167,11 @@ issue_run(Grant *grant, int64 wanted, const char *caller)
 				request.drift_waited_us += sleep_for(attempt.decision.wait_us);
 				break;
 			case ACTION_EXTEND:
-				horizon_extend(attempt.decision.tick_us,
+				horizon_extend(attempt.decision.tick_us + margin_us,
 							   attempt.decision.reached_us);
+
+				/* A disk slower than the step would keep us extending. */
+				margin_us = max64(2 * margin_us, HORIZON_STEP_US);
 				break;
 			case ACTION_REFUSE_ROLLBACK:
 			case ACTION_REFUSE_EARLY:

@@ -5,7 +5,8 @@
  * A value given before the library is loaded sits in a placeholder.  If the
  * real setting then rejects it, the server merely warns and uses the default,
  * even where the value had displaced a good one from the configuration file.
- * We note such rejections, and refuse to generate while one stands.
+ * We note such rejections, and refuse to generate while one stands.  A
+ * rejected SET displaces nothing, so for that the server's warning is enough.
  */
 #include "postgres.h"
 
@@ -143,7 +144,7 @@ static bool
 is_displaced(const Placeholder *placeholder)
 {
 	return placeholder->source != PGC_S_DEFAULT &&
-		   find_setting(placeholder->name)->source < placeholder->source;
+		   find_setting(placeholder->name)->reset_source < placeholder->source;
 }
 
 void
@@ -153,11 +154,11 @@ settings_init(void)
 	{
 		const struct config_generic *setting = find_setting(p->name);
 
-		if (setting == NULL || setting->source == PGC_S_DEFAULT)
+		if (setting == NULL || setting->reset_source == PGC_S_DEFAULT)
 			continue;
-		p->source = setting->source;
+		p->source = setting->reset_source;
 		p->value = MemoryContextStrdup(TopMemoryContext,
-									   GetConfigOption(p->name, false, false));
+									   GetConfigOptionResetString(p->name));
 	}
 
 	define_settings();

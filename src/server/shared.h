@@ -36,6 +36,7 @@ typedef struct Shared
 	/* Guarded by the horizon lock. */
 	HorizonFile file;
 	OwnHorizons own;
+	int64 abandoned_us; /* as in HorizonRecord */
 
 	/* Constant. */
 	bool preloaded;
