@@ -44,6 +44,7 @@ use warnings FATAL => 'all';
 use parent 'PostgreSQL::Test::Cluster';
 
 use Carp qw(croak);
+use Cwd qw(abs_path);
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use POSIX qw(strftime);
 use Snowflake::Test qw(poll_until);
@@ -149,7 +150,7 @@ sub _clock_environment
 
 	return (
 		LD_PRELOAD => $ENV{FAKETIME_LIB},
-		FAKETIME_TIMESTAMP_FILE => $self->basedir . '/clock',
+		FAKETIME_TIMESTAMP_FILE => abs_path($self->basedir) . '/clock',
 		FAKETIME_NO_CACHE => 1,
 		DONT_FAKE_MONOTONIC => 1,
 		FAKETIME_DONT_FAKE_MONOTONIC => 1,
