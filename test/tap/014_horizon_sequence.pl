@@ -92,8 +92,9 @@ subtest 'copied and dropped databases' => sub {
 	$node->sql('CREATE DATABASE copy TEMPLATE model');
 	my $after = $node->id('copy');
 	increasing_ok([ $before, $after ], 'a copy continues above its template');
+	# A copied horizon cannot be told from another server's, so it is inherited.
 	cmp_ok(id_time($after) - id_time($before),
-		'<', 0.5, 'without a jump to the horizon that it copied');
+		'<', 1.5, 'by no more than the horizon that it copied');
 };
 
 done_testing();
