@@ -1,6 +1,5 @@
 -- The extension, and what its rivals need. Every topic starts from this.
 
-SET client_min_messages = error;
 CREATE EXTENSION snowflake;
 
 CREATE SEQUENCE cache_1 CACHE 1;

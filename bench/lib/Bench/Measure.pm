@@ -12,8 +12,8 @@ use warnings;
 use Exporter qw(import);
 use List::Util qw(max min shuffle);
 
-our @EXPORT_OK = qw(interleave median paired_ratios quantile time_calls
-  time_statement);
+our @EXPORT_OK = qw(interleave median paired_ratios quantile run_rounds
+  time_calls time_statement);
 
 # quantile(FRACTION, VALUE...), by nearest rank.
 sub quantile
@@ -31,26 +31,38 @@ sub median
 	return quantile(0.5, @values);
 }
 
-# interleave(ROUNDS, CONTENDERS, MEASURE): call MEASURE for each contender in
-# each round, in a new order every time, after one round of warming up. MEASURE
-# returns (metric => value, ...). The result is {metric}{contender's key}[round].
-sub interleave
+# run_rounds(ROUNDS, ROUND): call ROUND that often, after once to warm up. It
+# returns (contender's key => { metric => value, ... }, ...). The result is
+# {metric}{contender's key}[round].
+sub run_rounds
 {
-	my ($rounds, $contenders, $measure) = @_;
+	my ($rounds, $round) = @_;
 	my %samples;
 
-	$measure->($_) for @$contenders;
+	$round->();
 	for (1 .. $ENV{ROUNDS} || $rounds)
 	{
-		for my $contender (shuffle @$contenders)
-		{
-			my %values = $measure->($contender);
+		my %results = $round->();
 
-			push @{ $samples{$_}{ $contender->{key} } }, $values{$_}
-			  for keys %values;
+		while (my ($key, $values) = each %results)
+		{
+			push @{ $samples{$_}{$key} }, $values->{$_} for keys %$values;
 		}
 	}
 	return \%samples;
+}
+
+# interleave(ROUNDS, CONTENDERS, MEASURE): rounds that call MEASURE for each
+# contender, in a new order every time. It returns (metric => value, ...).
+sub interleave
+{
+	my ($rounds, $contenders, $measure) = @_;
+
+	return run_rounds(
+		$rounds,
+		sub {
+			return map { ($_->{key}, { $measure->($_) }) } shuffle @$contenders;
+		});
 }
 
 # paired_ratios(METRIC, TOP, BOTTOM): one ratio for each round.
