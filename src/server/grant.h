@@ -37,11 +37,25 @@ extern void grants_init(void);
 extern void grants_revoke(void);
 extern Grant *grant_for(const Layout *layout);
 
+/* On x86-64 the builtin fetches only for reading, unless tuned for the CPU. */
+static inline void
+prefetch_for_write(const void *address)
+{
+#if defined(__GNUC__) && defined(__x86_64__)
+	__asm__ volatile("prefetchw (%0)" : : "r"(address));
+#elif defined(__GNUC__)
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 /* Draw an ID if the grant still holds. */
 static inline bool
 grant_draw(const Grant *grant, int64 *id)
 {
 	uint64 offset;
+
+	/* The counter can come over from another CPU while we read the clock. */
+	prefetch_for_write(grant->counter);
 
 	if (unlikely((uint64) (wall_clock_us() - grant->from_us) >= grant->span_us))
 		return false;
