@@ -22,9 +22,11 @@ SOURCES := $(CORE_SOURCES) $(sort $(wildcard src/*.c src/server/*.c src/api/*.c)
 INCLUDES := $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 PG_CPPFLAGS = -Isrc
+SHLIB_LINK = -lcrypto
 
 # The install script is these parts, joined in this order.
-SQL_PARTS = $(addprefix src/api/, install.sql generate.sql decode.sql operate.sql)
+SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
+	decode.sql range.sql encode.sql encrypt.sql operate.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))

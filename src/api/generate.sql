@@ -6,6 +6,39 @@ AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION snowflake_nextval() IS
 'a new ID, larger than every ID that this server has returned';
 
+CREATE FUNCTION snowflake_nextval(layout snowflake_layout) RETURNS bigint
+AS 'MODULE_PATHNAME', 'snowflake_nextval_in'
+LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION snowflake_nextval(snowflake_layout) IS
+'a new ID in the given layout';
+
+CREATE FUNCTION snowflake_nextvals(n bigint)
+RETURNS SETOF bigint
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+CREATE FUNCTION snowflake_nextvals(n bigint, layout snowflake_layout)
+RETURNS SETOF bigint
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION snowflake_nextvals(bigint) IS
+'n new IDs';
+COMMENT ON FUNCTION snowflake_nextvals(bigint, snowflake_layout) IS
+'n new IDs, in the given layout';
+
+CREATE FUNCTION snowflake_reserve(n bigint)
+RETURNS TABLE (first_id bigint, last_id bigint, step bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+CREATE FUNCTION snowflake_reserve(n bigint, layout snowflake_layout)
+RETURNS TABLE (first_id bigint, last_id bigint, step bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION snowflake_reserve(bigint) IS
+'n new IDs as evenly spaced runs';
+COMMENT ON FUNCTION snowflake_reserve(bigint, snowflake_layout) IS
+'n new IDs as evenly spaced runs, in the given layout';
+
 CREATE FUNCTION snowflake_lastval() RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 

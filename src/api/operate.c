@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "api/args.h"
 #include "api/id.h"
 #include "api/row.h"
 #include "server/clocks.h"
@@ -61,8 +62,8 @@ Datum
 snowflake_advance(PG_FUNCTION_ARGS)
 {
 	PreventCommandIfReadOnly("snowflake_advance()");
-	horizon_advance(id_tick_us(&default_layout, PG_GETARG_INT64(0)),
-					PG_GETARG_BOOL(1));
+	horizon_advance(id_tick_us(layout_arg(fcinfo, 1), PG_GETARG_INT64(0)),
+					PG_GETARG_BOOL(2));
 	PG_RETURN_VOID();
 }
 

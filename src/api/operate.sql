@@ -19,7 +19,8 @@ COMMENT ON VIEW snowflake_status IS
 
 GRANT SELECT ON snowflake_status TO pg_monitor;
 
-CREATE FUNCTION snowflake_advance(id bigint, force boolean DEFAULT false)
+CREATE FUNCTION snowflake_advance(id bigint,
+    layout snowflake_layout DEFAULT 'default', force boolean DEFAULT false)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 

@@ -185,8 +185,7 @@ open_tick(Generator *gen, const Request *request, const Policy *policy,
 		  int64_t tick, Decision *decision)
 {
 	Slot *slot = &gen->slots[decision->slot];
-	uint32_t size = UINT32_C(1) << min64(slot->layout.width[FIELD_SEQUENCE],
-										 MAX_SEQUENCE_BITS);
+	uint32_t size = tick_capacity(&slot->layout);
 
 	/* Under load every number is needed; a wait may have skipped a tick. */
 	bool loaded = slot->closed && (tick == slot->last_tick[slot->lane] + 1 ||

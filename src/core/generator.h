@@ -114,6 +114,14 @@ extern void generator_close_ticks(Generator *gen);
 extern void generator_reset(Generator *gen, Reading reading);
 extern int64_t generator_latest_tick_us(const Generator *gen);
 
+/* How many IDs one tick gives. */
+static inline uint32_t
+tick_capacity(const Layout *layout)
+{
+	return UINT32_C(1) << min64(layout->width[FIELD_SEQUENCE],
+								MAX_SEQUENCE_BITS);
+}
+
 /* The furthest that a horizon runs ahead of a sound clock. */
 static inline int64_t
 horizon_reach_us(const Policy *policy)

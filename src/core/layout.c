@@ -21,8 +21,8 @@ const char *const field_names[FIELD_COUNT] = {
 int64_t
 layout_field_max(const Layout *layout, Field field)
 {
-	return max_of_bits(
-		(int) min64(layout->width[field], 63 - layout->shift[field]));
+	return max_of_bits((int) min64(layout->width[field],
+								   63 - layout->shift[field]));
 }
 
 /* The last tick of the layout's life. */
@@ -31,6 +31,36 @@ layout_last_tick(const Layout *layout)
 {
 	return min64(layout_field_max(layout, FIELD_TIME),
 				 layout_tick_at(layout, LAYOUT_LIMIT_US));
+}
+
+/* The last microsecond of the layout's life. */
+int64_t
+layout_last_instant(const Layout *layout)
+{
+	return layout_tick_start(layout, layout_last_tick(layout) + 1) - 1;
+}
+
+/* Is the time the top field, so that a span of time is a range of IDs? */
+bool
+layout_is_time_ordered(const Layout *layout)
+{
+	return layout->shift[FIELD_TIME] + layout->width[FIELD_TIME] ==
+		   layout_bits(layout);
+}
+
+/* The lowest ID of a tick in the life of a time-ordered layout. */
+int64_t
+layout_tick_min(const Layout *layout, int64_t tick)
+{
+	return layout_put(layout, FIELD_TIME, tick);
+}
+
+/* And the highest. */
+int64_t
+layout_tick_max(const Layout *layout, int64_t tick)
+{
+	return layout_tick_min(layout, tick) |
+		   max_of_bits(layout->shift[FIELD_TIME]);
 }
 
 /*

@@ -23,7 +23,8 @@ typedef enum Field
 
 /*
  * A layout has no padding and one representation, so memcmp() compares two.
- * An absent field has a width and a shift of zero.
+ * An absent field has a width and a shift of zero.  This is also how the SQL
+ * type is stored, so it must not change.
  */
 typedef struct Layout
 {
@@ -39,6 +40,10 @@ extern const char *const field_names[FIELD_COUNT];
 
 extern int64_t layout_field_max(const Layout *layout, Field field);
 extern int64_t layout_last_tick(const Layout *layout);
+extern int64_t layout_last_instant(const Layout *layout);
+extern int64_t layout_tick_min(const Layout *layout, int64_t tick);
+extern int64_t layout_tick_max(const Layout *layout, int64_t tick);
+extern bool layout_is_time_ordered(const Layout *layout);
 extern bool layout_same_ticks(const Layout *a, const Layout *b);
 
 static inline int

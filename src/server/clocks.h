@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "core/clock.h"
+#include "core/layout.h"
 
 #define POSTGRES_EPOCH_US \
 	((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
@@ -19,6 +20,14 @@ static inline TimestampTz
 timestamp_from_us(int64 instant_us)
 {
 	return instant_us - POSTGRES_EPOCH_US;
+}
+
+/* Exact within the life of any layout; saturates outside, as for infinity. */
+static inline int64
+us_from_timestamp(TimestampTz timestamp)
+{
+	return Max(Min(timestamp, LAYOUT_LIMIT_US), -LAYOUT_LIMIT_US) +
+		   POSTGRES_EPOCH_US;
 }
 
 /* An instant as text for a message. */

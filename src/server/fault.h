@@ -1,6 +1,6 @@
 /*
  * fault.h
- *		Telling the user about the clock.
+ *		Telling the user about the clock, and about a layout that it does not suit.
  */
 #ifndef SNOWFLAKE_FAULT_H
 #define SNOWFLAKE_FAULT_H
@@ -11,6 +11,7 @@ extern const char *const clock_state_names[];
 
 extern void fault_report_change(ClockState old_fault, ClockState new_fault,
 								Reading reading, int64 now_us);
+extern void fault_check_epoch(const Layout *layout);
 extern void fault_refuse(const Decision *decision, const Layout *layout,
 						 Reading reading);
 

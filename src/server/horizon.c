@@ -146,24 +146,19 @@ load_both(const Policy *policy)
 	int64 horizon_us;
 
 	if (!load_from_file())
-		ereport(
-			ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-			errmsg("horizon file \"%s\" is damaged", HORIZON_FILE),
-			errdetail(
-				"Neither of its slots is intact, so the server cannot tell which IDs it has issued."),
-			errhint(
-				"Make sure that the clock is right, then run SELECT snowflake_reset_horizon() as a superuser."));
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("horizon file \"%s\" is damaged", HORIZON_FILE),
+				errdetail("Neither of its slots is intact, so the server cannot tell which IDs it has issued."),
+				errhint("Make sure that the clock is right, then run SELECT snowflake_reset_horizon() as a superuser."));
 
 	horizon_us = horizon_sequence_read(&shared->own, &inherited);
 	if (inherited && (is_a_leap_away(horizon_us, policy) ||
 					  was_abandoned(horizon_us, policy)))
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("this database's horizon is too far in the future"),
-			errdetail("It may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock, or was given up in another database.",
-					  instant_text(horizon_us)),
-			errhint(
-				"Correct the clock if it is slow.  Otherwise give the server a new worker number and run SELECT snowflake_reset_horizon(), or continue from the horizon by generating one ID with snowflake.max_clock_leap set to 0."));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("this database's horizon is too far in the future"),
+				errdetail("It may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock, or was given up in another database.",
+						  instant_text(horizon_us)),
+				errhint("Correct the clock if it is slow.  Otherwise give the server a new worker number and run SELECT snowflake_reset_horizon(), or continue from the horizon by generating one ID with snowflake.max_clock_leap set to 0."));
 	if (inherited)
 		inherit(horizon_us, policy);
 
@@ -290,13 +285,11 @@ horizon_advance(int64 tick_us, bool force)
 	lock_horizon();
 	load_both(&policy);
 	if (is_a_leap_away(tick_us, &policy))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("ID is too far in the future to advance to"),
-			errdetail("Its time is %s, which is more than snowflake.max_clock_leap ahead.",
-					  instant_text(tick_us)),
-			errhint(
-				"Check its layout.  To move every database of this server to that time, pass force => true."));
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("ID is too far in the future to advance to"),
+				errdetail("Its time is %s, which is more than snowflake.max_clock_leap ahead.",
+						  instant_text(tick_us)),
+				errhint("Check its layout.  To move every database of this server to that time, pass force => true."));
 	reached_us = shared_lock()->generator.clock.reached_us;
 	shared_unlock();
 	cover(tick_us, Max(reached_us, presumed_reached_us(tick_us, &policy)));

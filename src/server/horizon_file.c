@@ -61,8 +61,7 @@ fail(const char *action, const char *path)
 	ereport(ERROR, errcode_for_file_access(),
 			errmsg("could not %s file \"%s\": %m", action, path),
 			errdetail("No ID is issued until this file covers it."),
-			errhint(
-				"Make sure that the data directory has free space and that the server may write the file, then try again."));
+			errhint("Make sure that the data directory has free space and that the server may write the file, then try again."));
 }
 
 /*

@@ -171,6 +171,17 @@ identity_fits(const Identity *identity, const Layout *layout)
 		   identity->worker <= layout_field_max(layout, FIELD_WORKER);
 }
 
+/* The detail of an error about a number that does not fit its field. */
+int
+errdetail_field(const Layout *layout, Field field)
+{
+	if (layout->width[field] == 0)
+		return errdetail("The layout has no %s field, so the number must be 0.",
+						 field_names[field]);
+	return errdetail("The layout allows %s numbers from 0 to %d.",
+					 field_names[field], (int) layout_field_max(layout, field));
+}
+
 /* Raise the error for an identity that does not fit. */
 void
 identity_refuse(const Identity *identity, const Layout *layout)
@@ -179,23 +190,15 @@ identity_refuse(const Identity *identity, const Layout *layout)
 	Field field = is_worker ? FIELD_WORKER : FIELD_DATACENTER;
 
 	if (identity->problem[0] != '\0')
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg(
-				"cannot generate IDs without a valid worker and datacenter number"),
-			errdetail("%s", identity->problem),
-			errhint(
-				"Correct it in the server's configuration, then run SELECT pg_reload_conf()."));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot generate IDs without a valid worker and datacenter number"),
+				errdetail("%s", identity->problem),
+				errhint("Correct it in the server's configuration, then run SELECT pg_reload_conf()."));
 
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("%s number %d does not fit the layout", field_names[field],
 				   is_worker ? identity->worker : identity->datacenter),
-			layout->width[field] == 0 ?
-				errdetail("The layout has no %s field, so the number must be 0.",
-						  field_names[field]) :
-				errdetail("The layout allows %s numbers from 0 to %d.",
-						  field_names[field],
-						  (int) layout_field_max(layout, field)),
+			errdetail_field(layout, field),
 			errhint("Change %s with ALTER SYSTEM, then run SELECT pg_reload_conf().",
 					is_worker ? WORKER_ID_SETTING : DATACENTER_ID_SETTING));
 }
@@ -204,9 +207,7 @@ void
 identity_report_unset(int elevel)
 {
 	ereport(elevel,
-			errmsg(
-				"snowflake.worker_id is not set, so this server is worker 0"),
-			errhint(
-				"That suits a single server.  Where several make IDs for the same data, give each its own number."),
+			errmsg("snowflake.worker_id is not set, so this server is worker 0"),
+			errhint("That suits a single server.  Where several make IDs for the same data, give each its own number."),
 			errhidestmt(true));
 }

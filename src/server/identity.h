@@ -27,6 +27,7 @@ extern const char *const identity_source_names[];
 
 extern void identity_refresh(void);
 extern bool identity_fits(const Identity *identity, const Layout *layout);
+extern int errdetail_field(const Layout *layout, Field field);
 extern void identity_refuse(const Identity *identity, const Layout *layout);
 extern void identity_report_unset(int elevel);
 

@@ -119,6 +119,7 @@ issue_run(Grant *grant, int64 wanted, const char *caller)
 	PreventCommandIfReadOnly(caller);
 	PreventCommandIfParallelMode(caller);
 	settings_require_valid();
+	fault_check_epoch(request.layout);
 
 	for (;;)
 	{

@@ -105,11 +105,11 @@ assign_policy(int value, void *extra)
 static void
 define_settings(void)
 {
-	DefineCustomStringVariable(
-		WORKER_ID_SETTING, "Sets the worker number in this server's IDs.",
-		"Servers whose IDs meet must differ in worker or datacenter.",
-		&worker_id, "0", PGC_SIGHUP, 0, check_node_number, assign_identity,
-		NULL);
+	DefineCustomStringVariable(WORKER_ID_SETTING,
+							   "Sets the worker number in this server's IDs.",
+							   "Servers whose IDs meet must differ in worker or datacenter.",
+							   &worker_id, "0", PGC_SIGHUP, 0,
+							   check_node_number, assign_identity, NULL);
 	DefineCustomStringVariable(DATACENTER_ID_SETTING,
 							   "Sets the datacenter number in this server's IDs.",
 							   NULL, &datacenter_id, "0", PGC_SIGHUP, 0,
@@ -129,11 +129,11 @@ define_settings(void)
 							"0 waits for each tick.", &max_drift_ms,
 							max_drift_ms, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MS,
 							NULL, assign_policy, NULL);
-	DefineCustomIntVariable(
-		"snowflake.max_clock_leap",
-		"Sets the largest step forward of the clock that is followed.",
-		"0 follows every step.", &max_clock_leap_s, max_clock_leap_s, 0,
-		INT_MAX, PGC_SUSET, GUC_UNIT_S, NULL, assign_policy, NULL);
+	DefineCustomIntVariable("snowflake.max_clock_leap",
+							"Sets the largest step forward of the clock that is followed.",
+							"0 follows every step.", &max_clock_leap_s,
+							max_clock_leap_s, 0, INT_MAX, PGC_SUSET, GUC_UNIT_S,
+							NULL, assign_policy, NULL);
 	DefineCustomBoolVariable("snowflake.random_start",
 							 "Starts each tick at a random sequence number.",
 							 NULL, &random_start, random_start, PGC_SUSET, 0,
@@ -227,15 +227,12 @@ settings_require_valid(void)
 	if (likely(rejected == NULL))
 		return;
 
-	ereport(
-		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-		errmsg("cannot generate IDs because the value of \"%s\" was rejected",
-			   rejected->name),
-		errdetail("The value \"%s\" (source: %s) is invalid, or may not be set in that way.",
-				  rejected->value, GucSource_Names[rejected->source]),
-		rejected->source <= PGC_S_ARGV ?
-			errhint(
-				"Correct it in the server's configuration, then run SELECT pg_reload_conf().") :
-			errhint(
-				"Connect again without it.  Server-wide settings are made with ALTER SYSTEM."));
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot generate IDs because the value of \"%s\" was rejected",
+				   rejected->name),
+			errdetail("The value \"%s\" (source: %s) is invalid, or may not be set in that way.",
+					  rejected->value, GucSource_Names[rejected->source]),
+			rejected->source <= PGC_S_ARGV ?
+				errhint("Correct it in the server's configuration, then run SELECT pg_reload_conf().") :
+				errhint("Connect again without it.  Server-wide settings are made with ALTER SYSTEM."));
 }

@@ -148,8 +148,7 @@ shared_state(void)
 	/* Without preloading, new sessions load whatever library is on disk. */
 	if (segment->header.version != SHARED_VERSION)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg(
-					"the snowflake library changed while the server was running"),
+				errmsg("the snowflake library changed while the server was running"),
 				errdetail("Shared memory has version %u, but the library needs %d.",
 						  segment->header.version, SHARED_VERSION),
 				errhint("Restart the server."));

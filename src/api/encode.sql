@@ -1,0 +1,39 @@
+-- IDs as text and as UUIDs
+
+CREATE FUNCTION snowflake_to_text(id bigint, format text DEFAULT 'base62')
+RETURNS text
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+COMMENT ON FUNCTION snowflake_to_text IS 'an ID in base62, base32 or hex';
+
+CREATE FUNCTION snowflake_from_text(encoded text, format text DEFAULT 'base62')
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+COMMENT ON FUNCTION snowflake_from_text IS 'the inverse of snowflake_to_text';
+
+CREATE FUNCTION snowflake_to_uuid(id bigint)
+RETURNS uuid
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION snowflake_to_uuid(id bigint, layout snowflake_layout)
+RETURNS uuid
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+COMMENT ON FUNCTION snowflake_to_uuid(bigint) IS
+'a UUIDv7 with the time and order of an ID';
+COMMENT ON FUNCTION snowflake_to_uuid(bigint, snowflake_layout) IS
+'a UUIDv7 with the time and order of an ID, in the given layout';
+
+CREATE FUNCTION snowflake_from_uuid(uuid uuid)
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION snowflake_from_uuid(uuid uuid, layout snowflake_layout)
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+COMMENT ON FUNCTION snowflake_from_uuid(uuid) IS
+'the inverse of snowflake_to_uuid';
+COMMENT ON FUNCTION snowflake_from_uuid(uuid, snowflake_layout) IS
+'the inverse of snowflake_to_uuid, in the given layout';
