@@ -37,22 +37,45 @@ use Test::More;
 # leave early but an error, so they then raise this one.
 my $STOP_MESSAGE = 'the load is over';
 
-my $SCHEMA = <<"SQL";
-SET client_min_messages = warning;
-DROP TABLE IF EXISTS issued, running;
-CREATE TABLE issued (client int, began pg_lsn, id bigint, ended pg_lsn);
-CREATE TABLE running AS SELECT true AS yes;
-CREATE OR REPLACE PROCEDURE issue(client int) LANGUAGE plpgsql AS \$\$
-BEGIN
-	IF NOT EXISTS (SELECT FROM running) THEN
-		RAISE '$STOP_MESSAGE';
-	END IF;
-	INSERT INTO issued
-	SELECT client, pg_current_wal_insert_lsn(), snowflake_nextval(),
-		pg_current_wal_insert_lsn()
-	FROM generate_series(1, 10);
-END \$\$;
-SQL
+# The reference to g makes the subquery run again for each row.
+sub _insert
+{
+	my ($series, $call) = @_;
+
+	return <<~"SQL";
+		INSERT INTO issued
+		SELECT client, '$series', began, unnest(ids), ended
+		FROM (SELECT pg_current_wal_insert_lsn() AS began,
+				ARRAY(SELECT $call WHERE g > 0) AS ids,
+				pg_current_wal_insert_lsn() AS ended
+			FROM generate_series(1, 10) g) calls;
+		SQL
+}
+
+sub _schema
+{
+	my ($calls) = @_;
+	my $inserts = '';
+
+	for my $series (sort keys %$calls)
+	{
+		$inserts .= _insert($series, $_) for @{ $calls->{$series} };
+	}
+	return <<~"SQL";
+		SET client_min_messages = warning;
+		DROP TABLE IF EXISTS issued, running;
+		CREATE TABLE issued
+			(client int, series text, began pg_lsn, id bigint, ended pg_lsn);
+		CREATE TABLE running AS SELECT true AS yes;
+		CREATE OR REPLACE PROCEDURE issue(client int) LANGUAGE plpgsql AS \$\$
+		BEGIN
+			IF NOT EXISTS (SELECT FROM running) THEN
+				RAISE '$STOP_MESSAGE';
+			END IF;
+			$inserts
+		END \$\$;
+		SQL
+}
 
 =pod
 
@@ -63,23 +86,36 @@ Starts the clients, and returns once all are generating. Options:
   clients    how many, in each database
   databases  their names; by default postgres alone
   flat_out   do not limit the rate, which otherwise leaves CPU to the test
+  calls      a hash from the name of a series to the SQL expressions that feed
+             it, which may return sets; each series is checked by itself
 
 =cut
 
 sub start
 {
 	my ($class, $node, %options) = @_;
-	my $script = $node->basedir . '/load.pgbench';
 	my $self = bless {
 		node => $node,
+		script => $node->basedir . '/load.pgbench',
 		clients => $options{clients},
 		databases => $options{databases} // ['postgres'],
+		flat_out => $options{flat_out},
+		calls => $options{calls} // { default => ['snowflake_nextval()'] },
 	}, $class;
 
-	append_to_file($script, "CALL issue(:client_id);\n") unless -e $script;
+	append_to_file($self->{script}, "CALL issue(:client_id);\n")
+	  unless -e $self->{script};
+	$node->sql(_schema($self->{calls}), $_) for @{ $self->{databases} };
+	$self->_launch;
+	return $self;
+}
+
+sub _launch
+{
+	my ($self) = @_;
+	my $node = $self->{node};
 	local $ENV{PGOPTIONS} = '-c client_min_messages=error';
 
-	$node->sql($SCHEMA, $_) for @{ $self->{databases} };
 	for my $database (@{ $self->{databases} })
 	{
 		$self->{pgbench}{$database} = IPC::Run::start(
@@ -87,9 +123,9 @@ sub start
 				$node->installed_command('pgbench'),
 				'--no-vacuum',
 				"--client=$self->{clients}",
-				$options{flat_out} ? () : '--rate=300',
+				$self->{flat_out} ? () : '--rate=300',
 				"--time=$PostgreSQL::Test::Utils::timeout_default",
-				"--file=$script",
+				"--file=$self->{script}",
 				$node->connstr($database)
 			],
 			'>',
@@ -98,7 +134,27 @@ sub start
 			$node->basedir . "/load.$database.err");
 	}
 	$self->wait_for_progress;
-	return $self;
+	return;
+}
+
+=pod
+
+=item $load->crash_and_resume
+
+Crashes the server under the clients, starts it again and starts new clients.
+The IDs committed before the crash are checked together with the later ones.
+
+=cut
+
+sub crash_and_resume
+{
+	my ($self) = @_;
+
+	$self->wait_for_progress;
+	$self->{node}->crash;
+	$_->finish for values %{ $self->{pgbench} };
+	$self->{node}->start;
+	return $self->_launch;
 }
 
 =pod
@@ -144,10 +200,11 @@ sub _errors
 
 =pod
 
-=item $load->finish_ok($name)
+=item $load->finish_ok($name [, unordered => 1])
 
 Stops the clients, and asserts that no call failed, that no ID was issued twice
-and that none was out of order. Returns the IDs, sorted.
+and, unless C<unordered>, that none was out of order. Returns the IDs, sorted
+within each series.
 
 =back
 
@@ -155,7 +212,7 @@ and that none was out of order. Returns the IDs, sorted.
 
 sub finish_ok
 {
-	my ($self, $name) = @_;
+	my ($self, $name, %options) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	my $node = $self->{node};
 	my @databases = @{ $self->{databases} };
@@ -164,16 +221,26 @@ sub finish_ok
 	$_->finish for values %{ $self->{pgbench} };
 	is(join('', $self->_errors), '', "$name: no call failed");
 
-	my $query = q{SELECT id, began - '0/0', ended - '0/0' FROM issued};
-	my @calls = sort { $a->[0] <=> $b->[0] }
-	  map { [ split /\|/ ] }
-	  map { split /\n/, $node->sql($query, $_) } @databases;
-	my @ids = map { $_->[0] } @calls;
+	my @series = sort keys %{ $self->{calls} };
+	my @all_ids;
 
-	note scalar(@ids) . ' IDs';
-	increasing_ok(\@ids, "$name: no duplicate");
-	is(_count_out_of_order(\@calls), 0, "$name: no ID out of order");
-	return @ids;
+	for my $series (@series)
+	{
+		my $label = @series > 1 ? "$name, $series" : $name;
+		my $query = "SELECT id, began - '0/0', ended - '0/0' FROM issued"
+		  . " WHERE series = '$series'";
+		my @calls = sort { $a->[0] <=> $b->[0] }
+		  map { [ split /\|/ ] }
+		  map { split /\n/, $node->sql($query, $_) } @databases;
+		my @ids = map { $_->[0] } @calls;
+
+		note scalar(@ids) . ' IDs';
+		increasing_ok(\@ids, "$label: no duplicate");
+		is(_count_out_of_order(\@calls), 0, "$label: no ID out of order")
+		  unless $options{unordered};
+		push @all_ids, @ids;
+	}
+	return @all_ids;
 }
 
 # Of calls sorted by ID, those that ended before one with a smaller ID began.

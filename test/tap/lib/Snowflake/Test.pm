@@ -91,6 +91,7 @@ Generates an ID in a new session, between two readings of the server's clock,
 and passes if its tick lies between them. Returns the ID. Options:
 
   database  where to generate
+  layout    a layout whose time field is the same as the default one's
   lead      seconds by which the ID may be ahead of the second reading
   setup     SQL to run first
 
@@ -102,9 +103,10 @@ sub follows_clock_ok
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	my $clock = 'floor(extract(epoch FROM clock_timestamp()) * 1000)';
 	my $setup = $options{setup} // '';
+	my $layout = $options{layout} ? "'$options{layout}'" : '';
 
 	my ($before_ms, $id, $after_ms) = split /\|/,
-	  $node->sql("$setup; SELECT $clock, snowflake_nextval(), $clock",
+	  $node->sql("$setup; SELECT $clock, snowflake_nextval($layout), $clock",
 		$options{database});
 	my $id_ms = ($id >> 22) + $EPOCH_MS;
 	my $lead_ms = 1000 * ($options{lead} // 0);
