@@ -1,0 +1,55 @@
+# Runs the manual's examples. A page's "sql" blocks run in order, in one session
+# on a new server; an "output" block is what psql must print for the one before.
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Snowflake::Node;
+use Test::More;
+
+my $MARK = '-- end of example';
+
+sub trimmed
+{
+	my ($text) = @_;
+
+	return join "\n", grep { !/^(?:\(\d+ rows?\))?$/ }
+	  map { s/\s+$//r } split /\n/, $text // '';
+}
+
+for my $page ('README.md', glob 'docs/*.md')
+{
+	my $text = slurp_file($page);
+	my (@examples, @outputs);
+
+	while ($text =~ /^```sql\n(.*?)^```\n(?:\n```output\n(.*?)^```$)?/msg)
+	{
+		push @examples, $1;
+		push @outputs, $2;
+	}
+	next unless @examples;
+
+	my $node = Snowflake::Node->create($page =~ s/\W/_/gr, real_clock => 1);
+	$node->sql('DROP EXTENSION snowflake')
+	  if $examples[0] =~ /^CREATE EXTENSION snowflake;/;
+
+	my ($status, $stdout, $stderr) = $node->psql(
+		'postgres',
+		join('',
+			"\\pset format aligned\n\\pset tuples_only off\n",
+			"SET datestyle = 'ISO';\n\\echo $MARK\n",
+			map { "$_\\echo $MARK\n" } @examples));
+	is($status, 0, "the examples of $page run") or diag $stderr;
+
+	my (undef, @printed) = split /^$MARK$/m, $stdout;
+	for my $i (grep { defined $outputs[$_] } 0 .. $#outputs)
+	{
+		is( trimmed($printed[$i]),
+			trimmed($outputs[$i]),
+			"$page: example " . ($i + 1) . ' prints what it shows');
+	}
+	$node->stop;
+}
+
+done_testing();
