@@ -230,8 +230,13 @@ choose_tick(Generator *gen, const Request *request, Reading reading,
 		return;
 	}
 
-	if (request->bulk && !join)
-		max_lead_us /= 2;
+	/*
+	 * A bulk call may join single calls one tick beyond its half.  If it
+	 * emptied every tick that they open, it would drive them to max_drift.
+	 */
+	if (request->bulk)
+		max_lead_us =
+			min64(max_lead_us / 2 + (join ? unit_us : 0), max_lead_us);
 	decision->wait_us = decision->tick_us - verdict.pace_us - max_lead_us;
 	if (decision->wait_us > 0)
 	{

@@ -45,13 +45,26 @@ for my $case ([ snowflake_nextvals => 1_600_000_000 ],
 		$waits, "$function: single calls then borrow without a wait");
 }
 
+my $CANCELED = { sqlstate => '57014', cause => qr/statement timeout/ };
+
+# Single calls borrow over eight minutes, and leave their last tick open.
+my $FAR = "SET snowflake.max_drift = '10min'; SET snowflake.random_start = off";
+my $SECONDS = 'time:40 sequence:3 epoch=0 unit=1s';
+$node->sql("$FAR; SELECT count(snowflake_nextval('$SECONDS'))"
+	  . ' FROM generate_series(1, 500 * 8 + 1)');
+refused_ok(
+	$node,
+	"$FAR; SET statement_timeout = 100; SELECT snowflake_reserve(2, '$SECONDS')",
+	$CANCELED,
+	'a bulk call keeps out of a tick that single calls opened beyond half');
+
 refused_ok(
 	$node, <<~"SQL",
 	SET statement_timeout = 100;
 	SELECT count(*) FROM (SELECT snowflake_nextvals($ENDLESS,
 		'time:39 sequence:24 epoch=2020-01-01 unit=10ms')) ids;
 	SQL
-	{ sqlstate => '57014', cause => qr/statement timeout/ },
+	$CANCELED,
 	'a call that never waits is canceled too');
 
 for my $case (
