@@ -14,6 +14,9 @@
 #include <openssl/evp.h>
 
 #include "port/pg_bswap.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
 
 #include "api/args.h"
 #include "api/id.h"
