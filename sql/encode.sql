@@ -1,0 +1,65 @@
+SET timezone = 'UTC';
+SET datestyle = 'ISO';
+
+-- A query's value, or its error.
+CREATE FUNCTION pg_temp.outcome(query text, VARIADIC args text[]) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    result text;
+    detail text;
+BEGIN
+    EXECUTE format(query, VARIADIC args) INTO result;
+    RETURN result;
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+    RETURN concat_ws(' | ', SQLSTATE, SQLERRM, nullif(detail, ''));
+END $$;
+\pset format unaligned
+\pset tuples_only on
+\pset fieldsep ' -> '
+
+SELECT id, snowflake_to_text(id), snowflake_to_text(id, 'Base32'), snowflake_to_text(id, ' HEX ')
+FROM unnest(ARRAY[0, 61, 9223372036854775807, -9223372036854775808, -1]) id;
+
+-- Text as people type it, then text that is no ID.
+SELECT format, quote_literal(encoded),
+       pg_temp.outcome('SELECT snowflake_from_text(%L, %L)', encoded, format)
+FROM (VALUES
+    ('base62', 'z'), ('base62', 'Z'), ('base62', ' 10, '),
+    ('base32', 'a'), ('base32', '0000-0000-0001-0'), ('base32', 'oOiIlL'), ('base32', '001111'),
+    ('hex', 'Ff'), ('hex', ' 0XFF'), ('hex', '00 00 01 00'), ('hex', '00000000000000000001'),
+    ('base62', 'LygHa16AHYG'), ('base32', 'G000000000000'), ('hex', '10000000000000000'),
+    ('base62', ''), ('base32', ' - '), ('hex', '0x'),
+    ('base62', '-1'), ('base62', 'café'), ('base32', 'U'), ('hex', 'o'), ('base64', '1')
+) v (format, encoded);
+SELECT snowflake_from_text(repeat('0', 1024));
+SELECT snowflake_from_text(repeat('0', 1025));
+
+-- Discord's example ID was made at 1462015105796 ms, or 0x015466e41b04.
+SELECT snowflake_to_uuid(175928847299117063, 'discord');
+SELECT snowflake_from_uuid(snowflake_to_uuid(42));
+
+-- Foreign UUIDs: nil, a version 4, a version 7, another layout's.
+SELECT pg_temp.outcome('SELECT snowflake_from_uuid(%L)', uuid)
+FROM unnest(ARRAY['00000000-0000-0000-0000-000000000000', '919108f7-52d1-4320-9bac-f847db4148a8',
+                  '017f22e2-79b0-7cc3-98c4-dc0c0c07398f', snowflake_to_uuid(42, 'twitter')::text]) uuid;
+SELECT snowflake_to_uuid(0, 'time:41 sequence:12 epoch=1969-01-01');
+
+-- A field must fit its bits, and the time the layout's life.
+SELECT pg_temp.outcome('SELECT snowflake_compose(%s)', args)
+FROM unnest(ARRAY[
+    $$'2020-01-01', 31, 31, 4095$$, $$'2020-01-01', 32, 0, 0$$, $$'2020-01-01', 0, -1, 0$$,
+    $$'2020-01-01', 0, 0, 4096$$, $$'2020-01-01', 1, 0, 0, 'js53'$$,
+    $$'2019-12-31', 0, 0, 0$$, $$'infinity', 0, 0, 0$$]) args;
+SELECT snowflake_compose('2020-01-01', NULL, 1, 1, 'js53') AS lacking,
+       snowflake_compose('2020-01-01', NULL, 1, 1) IS NULL,
+       snowflake_compose(NULL, 1, 1, 1) IS NULL,
+       snowflake_compose('2020-01-01', 1, 1, 1, NULL) IS NULL;
+
+-- Keys have one of AES's three lengths, and appear in no message.
+SELECT bytes, pg_temp.outcome('SELECT snowflake_decrypt(snowflake_encrypt(7, %1$L), %1$L)',
+                              repeat('k', bytes))
+FROM unnest(ARRAY[0, 15, 16, 24, 32, 33, 2000]) bytes;
+SELECT snowflake_encrypt(-1, 'sixteen byte key');
+SELECT snowflake_decrypt(9007199254740992, 'sixteen byte key', 'js53');
+SELECT snowflake_encrypt(1, 'sixteen byte key', 'time:10 sequence:9 epoch=0');
