@@ -10,6 +10,7 @@
 #   make demo     tools/demo: the README's example on a throwaway server
 #   make test     tools/test: every test, or SUITES=regress TESTS=decode
 #   make bench    bench/run: every benchmark, or TOPICS=calls
+#   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 
@@ -84,7 +85,7 @@ unit: unit-programs
 	$(if $(UNIT_TESTS),,$(error no unit tests found))
 	prove --exec '' $(PROVE_FLAGS) $(UNIT_TESTS)
 
-demo test lint:
+demo test fuzz lint:
 	@tools/$@
 
 bench:
@@ -94,5 +95,5 @@ format:
 	@tools/lint --format
 
 .PHONY: all install installcheck clean tap unit-programs unit
-.PHONY: demo test lint bench format
+.PHONY: demo test fuzz lint bench format
 .DELETE_ON_ERROR:

@@ -1,0 +1,107 @@
+/*
+ * parsers.c
+ *		libFuzzer target for the parsers of layouts and of IDs as text.
+ *
+ * Whatever parses must survive being written and read again, and whatever
+ * does not must be blamed on a part of the input.
+ */
+#undef NDEBUG
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/id_text.h"
+#include "core/layout_text.h"
+
+extern int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/*
+ * Stands in for the server's parser.  It checks that the text needs no setting
+ * to be understood, and answers with a failure or an arbitrary instant.
+ */
+static bool
+parse_timestamp(const char *text, int64_t *instant_us)
+{
+	uint32_t hash = 0;
+
+	assert(strspn(text, "0123456789") == 4);
+	assert(text[strspn(text, "0123456789-/.:+ \t\n\v\f\r")] == '\0');
+	assert(strpbrk(strchr(text, ' '), "+-") != NULL);
+
+	for (; *text != '\0'; text++)
+		hash = hash * 31 + (uint8_t) *text;
+	*instant_us = ((int64_t) hash - INT32_MAX) * 200000000 + (hash % 7 == 0);
+	return hash % 5 != 0;
+}
+
+static void
+check_life(const Layout *layout)
+{
+	int64_t last = layout_last_tick(layout);
+
+	assert(last >= 0);
+	assert(layout_tick_at(layout, layout_last_instant(layout)) == last);
+	if (layout_is_time_ordered(layout))
+	{
+		int64_t id = layout_tick_max(layout, last);
+
+		assert(id >= 0 && layout_holds(layout, id));
+		assert(layout_get(layout, FIELD_TIME, id) == last);
+	}
+}
+
+static void
+check_layout(const char *text)
+{
+	Layout layout;
+	Layout again;
+	LayoutError error;
+	char written[LAYOUT_TEXT_SIZE];
+
+	if (!layout_parse(text, parse_timestamp, &layout, &error))
+	{
+		assert(error.reason != NULL);
+		assert(error.part >= text && error.part_length >= 0);
+		assert(error.part + error.part_length <= text + strlen(text));
+		return;
+	}
+
+	assert(layout_bits(&layout) <= 64);
+	check_life(&layout);
+	layout_format(&layout, written);
+	assert(layout_parse(written, parse_timestamp, &again, &error));
+	assert(memcmp(&layout, &again, sizeof(Layout)) == 0);
+}
+
+static void
+check_id(const char *text, IdFormat format)
+{
+	uint64_t id;
+	uint64_t again;
+	const char *bad;
+	char written[ID_TEXT_SIZE];
+	IdTextResult result = id_from_text(text, format, &id, &bad);
+
+	if (result == ID_TEXT_BAD_CHARACTER)
+		assert(bad >= text && bad < text + strlen(text));
+	if (result != ID_TEXT_OK)
+		return;
+
+	id_to_text(id, format, written);
+	assert(id_from_text(written, format, &again, &bad) == ID_TEXT_OK);
+	assert(again == id);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = strndup((const char *) data, size);
+
+	assert(text != NULL);
+	check_layout(text);
+	assert(id_format_named(text) <= FORMAT_UNKNOWN);
+	for (int format = 0; format < FORMAT_UNKNOWN; format++)
+		check_id(text, (IdFormat) format);
+	free(text);
+	return 0;
+}
