@@ -14,12 +14,10 @@
 #include <openssl/evp.h>
 
 #include "port/pg_bswap.h"
-#if PG_VERSION_NUM >= 160000
-#include "varatt.h"
-#endif
 
 #include "api/args.h"
 #include "api/id.h"
+#include "server/compat.h"
 
 #define ROUNDS 10
 #define BLOCK_BYTES 16

@@ -15,6 +15,10 @@
 #define HAVE_SHMEM_REQUEST_HOOK (PG_VERSION_NUM >= 150000)
 #define HAVE_NAMED_DSM (PG_VERSION_NUM >= 170000)
 
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
 #if HAVE_NAMED_DSM
 #include "storage/dsm_registry.h"
 #endif
