@@ -27,7 +27,8 @@ SHLIB_LINK = -lcrypto
 
 # The install script is these parts, joined in this order.
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
-	decode.sql range.sql encode.sql encrypt.sql operate.sql)
+	decode.sql range.sql encode.sql encrypt.sql operate.sql \
+	counters.sql check.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))

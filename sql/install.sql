@@ -12,12 +12,19 @@ SELECT snowflake_nextval() AS before \gset
 DROP EXTENSION snowflake;
 CREATE SCHEMA "Odd ""one""";
 SET search_path = '';
+ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO PUBLIC;
 CREATE EXTENSION snowflake SCHEMA "Odd ""one""";
 SELECT last_value >= extract(epoch FROM "Odd ""one""".snowflake_time(:before)) * 1e6 AS seeded
 FROM snowflake_internal.horizon;
 SELECT "Odd ""one""".snowflake_nextval() > :before AS continues;
 SELECT worker_id FROM "Odd ""one""".snowflake_parse("Odd ""one""".snowflake_lastval());
 SELECT worker_source FROM "Odd ""one""".snowflake_status;
+
+SELECT count(*) AS findings FROM "Odd ""one""".snowflake_check() WHERE severity = 'error';
+
+-- Default privileges do not reach the horizon.
+SELECT pg_catalog.has_sequence_privilege('pg_monitor', 'snowflake_internal.horizon', 'UPDATE');
+ALTER DEFAULT PRIVILEGES REVOKE ALL ON SEQUENCES FROM PUBLIC;
 
 DROP EXTENSION snowflake;
 RESET search_path;

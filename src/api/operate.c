@@ -55,6 +55,8 @@ snowflake_status(PG_FUNCTION_ARGS)
 	row_add(&row, Int64GetDatum(status.counters.clock_rollbacks));
 	row_add(&row, Int64GetDatum(status.counters.clock_leaps));
 	row_add(&row, Int64GetDatum(status.horizon_writes));
+	row_add_if(&row, status.problem != NULL,
+			   CStringGetTextDatum(status.problem ? status.problem : ""));
 	return row_return(&row, fcinfo);
 }
 

@@ -7,11 +7,13 @@ CREATE FUNCTION snowflake_internal.status(
     OUT ticks_opened bigint, OUT ticks_borrowed bigint,
     OUT rollback_waits bigint, OUT drift_waits bigint,
     OUT clock_rollbacks bigint, OUT clock_leaps bigint,
-    OUT horizon_writes bigint)
+    OUT horizon_writes bigint, OUT problem text)
 AS 'MODULE_PATHNAME', 'snowflake_status'
 LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
 
--- A grant on the view suffices: no role can name the function's schema.
+REVOKE EXECUTE ON FUNCTION snowflake_internal.status FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION snowflake_internal.status TO pg_monitor;
+
 CREATE VIEW snowflake_status AS SELECT * FROM snowflake_internal.status();
 
 COMMENT ON VIEW snowflake_status IS

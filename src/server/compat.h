@@ -31,6 +31,14 @@
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define make_range_or_error(type, lower, upper) \
+	make_range(type, lower, upper, false, NULL)
+#else
+#define make_range_or_error(type, lower, upper) \
+	make_range(type, lower, upper, false)
+#endif
+
 /* A setting or its placeholder, or NULL if there is neither. */
 static inline const struct config_generic *
 find_setting(const char *name)

@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
+#include "server/compat.h"
 #include "server/config_files.h"
 
 /*
@@ -40,4 +43,27 @@ config_files_lookup(const ConfigVariable *entries, const char *name)
 		if (!entry->ignore && pg_strcasecmp(entry->name, name) == 0)
 			value = entry->value;
 	return value;
+}
+
+/* Do the files disagree with what this session last read from them? */
+bool
+config_files_would_change(const ConfigVariable *entries, const char *name)
+{
+	const struct config_generic *setting = find_setting(name);
+	const char *text = config_files_lookup(entries, name);
+	int number;
+	bool flag;
+
+	if (setting->reset_source > PGC_S_FILE)
+		return false;
+	if (text == NULL || setting->reset_source != PGC_S_FILE)
+		return text != NULL || setting->reset_source == PGC_S_FILE;
+
+	if (setting->vartype == PGC_INT)
+		return !parse_int(text, &number, setting->flags, NULL) ||
+			   number != ((const struct config_int *) setting)->reset_val;
+	if (setting->vartype == PGC_BOOL)
+		return !parse_bool(text, &flag) ||
+			   flag != ((const struct config_bool *) setting)->reset_val;
+	return pg_strcasecmp(text, GetConfigOptionResetString(name)) != 0;
 }

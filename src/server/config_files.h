@@ -11,4 +11,7 @@ extern bool config_files_read(ConfigVariable **entries);
 extern const char *config_files_lookup(const ConfigVariable *entries,
 									   const char *name);
 
+extern bool config_files_would_change(const ConfigVariable *entries,
+									  const char *name);
+
 #endif

@@ -23,6 +23,7 @@ extern int64 horizon_sequence_seen_us;
 
 extern void horizon_sequence_init(void);
 extern void horizon_sequence_open(void);
+extern int64 horizon_sequence_value(void);
 
 /* These follow horizon_sequence_open(), and need the horizon lock. */
 extern int64 horizon_sequence_read(const OwnHorizons *own, bool *inherited);

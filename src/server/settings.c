@@ -236,3 +236,18 @@ settings_require_valid(void)
 				errhint("Correct it in the server's configuration, then run SELECT pg_reload_conf().") :
 				errhint("Connect again without it.  Server-wide settings are made with ALTER SYSTEM."));
 }
+
+/* The names of the settings that a reload would change. */
+List *
+settings_pending(void)
+{
+	ConfigVariable *entries;
+	List *names = NIL;
+
+	(void) config_files_read(&entries);
+	for (Placeholder *p = placeholders; p < PLACEHOLDERS_END; p++)
+		if (config_files_would_change(entries, p->name))
+			names = lappend(names, pstrdup(p->name));
+	FreeConfigVariables(entries);
+	return names;
+}

@@ -9,30 +9,37 @@
 #include "server/settings.h"
 #include "server/status.h"
 
+/* Judge a copy of the clock, for looking changes nothing.  Needs the lock. */
+static Verdict
+judge(const Generator *gen, Reading reading)
+{
+	Clock clock = gen->clock;
+
+	return clock_judge(&clock, reading, gen->horizon_us,
+					   settings_policy().max_leap_us);
+}
+
 /* Works on a standby, and whatever is wrong with the settings or the clock. */
 Status
 status_read(void)
 {
-	Policy policy = settings_policy();
-	Status status;
+	const char *rejected = settings_rejected();
+	bool intact = horizon_load();
+	Status status = {0};
 	Shared *shared;
 	Generator *gen;
 	Reading reading;
-	Clock clock;
 
 	/* A session that has lost a setting must not speak for the server. */
-	if (settings_rejected() == NULL)
+	if (rejected == NULL)
 		identity_refresh();
-	(void) horizon_load();
 
 	shared = shared_lock();
 	gen = &shared->generator;
 	reading = read_clocks();
-	clock = gen->clock; /* a copy, for looking changes nothing */
 
 	status.identity = shared->identity;
-	status.clock_state =
-		clock_judge(&clock, reading, gen->horizon_us, policy.max_leap_us).state;
+	status.clock_state = judge(gen, reading).state;
 	status.lead_us = max64(generator_latest_tick_us(gen) - reading.wall_us, 0);
 	status.horizon_us = gen->horizon_us;
 	status.counters = gen->counters;
@@ -40,5 +47,49 @@ status_read(void)
 	status.preloaded = shared->preloaded;
 	shared_unlock();
 
+	if (rejected != NULL)
+		status.problem = psprintf("The value of %s was rejected.", rejected);
+	else if (status.identity.problem[0] != '\0')
+		status.problem = pstrdup(status.identity.problem);
+	else if (!intact)
+		status.problem = "The horizon file is damaged.";
 	return status;
+}
+
+/* The wall clock, less any leap that is not followed. */
+int64
+status_clock_us(void)
+{
+	Generator *gen;
+	Reading reading;
+	Verdict verdict;
+
+	(void) horizon_load();
+	gen = &shared_lock()->generator;
+	reading = read_clocks();
+	clock_start(&gen->clock, reading);
+	verdict = judge(gen, reading);
+	shared_unlock();
+
+	return verdict.state == CLOCK_AHEAD ? verdict.now_us : reading.wall_us;
+}
+
+/*
+ * No ID that this database has generated, here or on a primary that we follow,
+ * has a later time than this.
+ */
+int64
+status_reached_us(void)
+{
+	Generator *gen;
+	int64 reached_us;
+
+	(void) horizon_load();
+	gen = &shared_lock()->generator;
+	reached_us =
+		max64(judge(gen, read_clocks()).now_us, generator_latest_tick_us(gen));
+	shared_unlock();
+
+	horizon_sequence_open();
+	return max64(reached_us, horizon_sequence_value());
 }

@@ -11,6 +11,7 @@
 typedef struct Status
 {
 	Identity identity;
+	const char *problem; /* why no ID can be generated, or NULL */
 	ClockState clock_state;
 	int64 lead_us;	  /* of the latest tick over the wall clock, or zero */
 	int64 horizon_us; /* zero if there is none, or the file is damaged */
@@ -20,5 +21,7 @@ typedef struct Status
 } Status;
 
 extern Status status_read(void);
+extern int64 status_clock_us(void);
+extern int64 status_reached_us(void);
 
 #endif

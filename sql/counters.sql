@@ -1,0 +1,78 @@
+-- Segments are dense, start at the sequence's minimum, and survive a rollback.
+CREATE SEQUENCE blocks INCREMENT 1000 START 1000;
+SELECT snowflake_segment('blocks'), snowflake_segment('blocks');
+BEGIN;
+SELECT snowflake_segment('blocks');
+ROLLBACK;
+ALTER SEQUENCE blocks INCREMENT 10;
+SELECT snowflake_segment('blocks');
+ALTER SEQUENCE blocks MINVALUE -5 RESTART -3;
+SELECT snowflake_segment('blocks'), snowflake_segment('blocks');
+
+-- Daily serials.  Shown as the date's distance from today, and the counter.
+CREATE FUNCTION split(serial bigint, digits int = 6, zone text = 'UTC',
+                      OUT days_ahead int, OUT counter int)
+LANGUAGE sql AS $$
+    SELECT left(serial::text, 8)::date - (clock_timestamp() AT TIME ZONE zone)::date,
+           right(serial::text, digits)::int
+$$;
+CREATE SEQUENCE "order numbers";
+SELECT * FROM split(snowflake_daily_serial('"order numbers"'));
+BEGIN;
+SELECT * FROM split(snowflake_daily_serial('"order numbers"'));
+ROLLBACK;
+SELECT * FROM split(snowflake_daily_serial('"order numbers"'));
+
+-- A new day starts at 1; a later day than the clock's is continued.
+CREATE SEQUENCE daily;
+SELECT setval('daily', 20200101000777);
+SELECT * FROM split(snowflake_daily_serial('daily', zone => ' pacific/KIRITIMATI '),
+                    zone => 'Pacific/Kiritimati');
+ALTER SEQUENCE daily RESTART 29991231999998;
+SELECT snowflake_daily_serial('daily'), snowflake_daily_serial('daily');
+
+-- A full day is an error that changes nothing.
+SELECT snowflake_daily_serial('daily');
+SELECT last_value FROM daily;
+
+-- The digits can be raised, but not lowered.
+SELECT snowflake_daily_serial('daily', 5);
+SELECT * FROM split(snowflake_daily_serial('"order numbers"', 7), 7);
+SELECT snowflake_daily_serial('daily', 0);
+SELECT snowflake_daily_serial('daily', 11);
+SELECT snowflake_daily_serial('daily', zone => 'Atlantis');
+
+-- Unsuitable sequences.
+CREATE SEQUENCE cycling CYCLE;
+CREATE SEQUENCE falling INCREMENT -1;
+CREATE SEQUENCE cached CACHE 20;
+CREATE SEQUENCE narrow AS integer;
+CREATE TEMPORARY SEQUENCE fleeting;
+SELECT snowflake_segment('cycling');
+SELECT snowflake_segment('falling');
+SELECT snowflake_segment('fleeting');
+SELECT snowflake_segment('pg_class');
+SELECT snowflake_daily_serial('blocks');
+SELECT snowflake_daily_serial('cached');
+SELECT snowflake_daily_serial('narrow');
+
+BEGIN READ ONLY;
+SELECT snowflake_segment('blocks');
+ROLLBACK;
+
+-- They need what nextval needs.
+CREATE ROLE regress_snowflake_till;
+SET ROLE regress_snowflake_till;
+SELECT snowflake_segment('blocks');
+SELECT snowflake_daily_serial('"order numbers"', 7);
+RESET ROLE;
+GRANT USAGE ON blocks, "order numbers" TO regress_snowflake_till;
+SET ROLE regress_snowflake_till;
+SELECT snowflake_segment('blocks');
+SELECT * FROM split(snowflake_daily_serial('"order numbers"', 7), 7);
+SELECT snowflake_daily_serial('"order numbers"', 10);
+RESET ROLE;
+
+DROP SEQUENCE blocks, "order numbers", daily, cycling, falling, cached, narrow;
+DROP FUNCTION split;
+DROP ROLE regress_snowflake_till;

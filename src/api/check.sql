@@ -1,0 +1,205 @@
+-- The health check.  It runs with the caller's rights throughout.
+
+CREATE FUNCTION snowflake_internal.pending_settings() RETURNS text[]
+AS 'MODULE_PATHNAME', 'snowflake_pending_settings'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+
+REVOKE EXECUTE ON FUNCTION snowflake_internal.pending_settings FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION snowflake_internal.pending_settings TO pg_monitor;
+
+-- The latest time that an ID from this database's generator can carry.
+CREATE FUNCTION snowflake_internal.reached() RETURNS timestamptz
+AS 'MODULE_PATHNAME', 'snowflake_reached'
+LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+CREATE FUNCTION snowflake_internal.check_server(
+    OUT severity text, OUT problem text, OUT hint text)
+RETURNS SETOF record
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT f.severity, f.problem, f.hint
+    FROM snowflake_internal.status() s,
+    LATERAL (VALUES
+        (s.problem IS NOT NULL, 'error',
+         'IDs cannot be generated: ' || s.problem,
+         'Call snowflake_nextval(), whose error gives the remedy.'),
+        (s.worker_source = 'unset', 'warning',
+         'snowflake.worker_id is not set, so this server is worker 0.',
+         'Give each server its own number with ALTER SYSTEM SET snowflake.worker_id, then run SELECT pg_reload_conf().'),
+        (s.clock_state = 'behind', 'warning',
+         'The clock is behind the IDs already issued, or has stopped.',
+         'Check the server''s time synchronization.  IDs stay unique, but their times are approximate until the clock catches up.'),
+        (s.clock_state = 'ahead', 'warning',
+         'The clock has leapt forward and is not followed.',
+         'Correct the clock or, if it is right, run SELECT snowflake_accept_clock().'),
+        (s.clock_state = 'ok' AND s.lead > interval '5 s', 'warning',
+         format('IDs are %s ahead of the clock.', date_trunc('second', s.lead)),
+         'Calls wait until the lead is within their snowflake.max_drift.  Lower the load, or that setting where it was raised.')
+    ) f (found, severity, problem, hint)
+    WHERE f.found
+    UNION ALL
+    SELECT 'warning',
+           format('The value of %s in the configuration files is not in force.', name),
+           'Run SELECT pg_reload_conf(), and see pg_file_settings if that does not help.'
+    FROM unnest(snowflake_internal.pending_settings()) AS name
+$$;
+
+-- The readable columns whose default calls snowflake_nextval(), less those of
+-- partitions that their parent stands for.
+CREATE FUNCTION snowflake_internal.id_columns(
+    OUT relation regclass, OUT name name, OUT type regtype,
+    OUT indexed boolean, OUT default_id oid)
+RETURNS SETOF record
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH columns AS MATERIALIZED (
+        SELECT a.attrelid, a.attnum, a.attname, ad.oid AS default_id,
+               CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END AS type
+        FROM pg_attrdef ad
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (ad.adrelid, ad.adnum)
+        JOIN pg_type t ON t.oid = a.atttypid
+        JOIN pg_class c ON c.oid = a.attrelid
+        WHERE ad.oid IN (
+                SELECT d.objid
+                FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
+                WHERE d.classid = 'pg_attrdef'::regclass
+                  AND d.refclassid = 'pg_proc'::regclass
+                  AND p.proname = 'snowflake_nextval'
+                  AND p.pronamespace = (SELECT extnamespace FROM pg_extension
+                                        WHERE extname = 'snowflake'))
+          AND c.relkind IN ('r', 'p')
+          AND (c.relpersistence = 'p' OR NOT pg_is_in_recovery())
+          AND NOT pg_is_other_temp_schema(c.relnamespace)
+          AND has_schema_privilege(c.relnamespace, 'USAGE')
+          AND has_column_privilege(c.oid, a.attnum, 'SELECT')
+    )
+    SELECT attrelid, attname, type,
+           EXISTS (SELECT FROM pg_index i
+                   WHERE i.indrelid = attrelid AND i.indkey[0] = attnum
+                     AND i.indisvalid AND i.indpred IS NULL
+                     AND pg_index_column_has_property(i.indexrelid, 1, 'orderable')),
+           default_id
+    FROM columns
+    WHERE (attrelid, attname) NOT IN (
+        SELECT i.inhrelid, parent.attname
+        FROM columns parent
+        JOIN pg_inherits i ON i.inhparent = parent.attrelid
+        JOIN pg_partitioned_table t ON t.partrelid = i.inhparent)
+    ORDER BY attrelid, attnum
+$$;
+
+-- The layout of a default that is a bare call, with a literal layout or none.
+-- Otherwise NULL: evaluating it would run the table owner's code as the caller.
+CREATE FUNCTION snowflake_internal.layout_of_default(default_id oid)
+RETURNS text
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    argument text;
+BEGIN
+    SELECT substring(pg_get_expr(adbin, adrelid)
+                     FROM '^(?:[^(]|"[^"]*")*\.snowflake_nextval\((.*)\)$')
+    INTO argument FROM pg_attrdef WHERE oid = default_id;
+
+    IF argument = '' THEN
+        RETURN 'default';
+    END IF;
+    RETURN substring(argument FROM '^\(*''([^'']*)''::[^''(|]*$');
+END
+$$;
+
+-- Function bodies in quotes do not know the extension's schema; these do.
+CREATE FUNCTION snowflake_internal.time_of(id bigint, layout text)
+RETURNS timestamptz IMMUTABLE
+RETURN snowflake_time(id, layout::snowflake_layout);
+
+CREATE FUNCTION snowflake_internal.life_end(layout text)
+RETURNS timestamptz IMMUTABLE
+RETURN (snowflake_describe(layout::snowflake_layout)).usable_until;
+
+-- The largest value of an indexed column.
+CREATE FUNCTION snowflake_internal.largest(relation regclass, name name)
+RETURNS bigint
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    largest bigint;
+BEGIN
+    EXECUTE format('SELECT max(%I) FROM %s', name, relation) INTO largest;
+
+    -- Roll back to drop the locks: thousands of tables would fill their table.
+    RAISE SQLSTATE 'SF000';
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN largest;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.check_column(
+    relation regclass, name name, type regtype, indexed boolean, default_id oid,
+    OUT severity text, OUT problem text, OUT hint text)
+RETURNS SETOF record
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
+DECLARE
+    label text := format('%s.%I', relation, name);
+    layout text;
+    life_end timestamptz;
+    largest bigint;
+BEGIN
+    layout := snowflake_internal.layout_of_default(default_id);
+    life_end := snowflake_internal.life_end(layout);
+
+    IF type IN ('smallint'::regtype, 'integer', 'real', 'double precision') THEN
+        RETURN QUERY SELECT 'error',
+            format('Column %s is of type %s, which is too narrow for its IDs.', label, type),
+            format('Run ALTER TABLE %s ALTER %I TYPE bigint.', relation, name);
+    END IF;
+
+    IF life_end < now() + interval '5 years' THEN
+        RETURN QUERY SELECT
+            CASE WHEN life_end < now() THEN 'error' ELSE 'warning' END,
+            format('The layout of column %s ends on %s.', label,
+                   to_char(life_end AT TIME ZONE 'UTC', 'YYYY-MM-DD')),
+            'Move the column to a layout that lasts longer and whose IDs start above the present ones.';
+    END IF;
+
+    -- Without an index, this would be a scan of the table.
+    IF layout IS NOT NULL AND indexed AND type = 'bigint'::regtype THEN
+        largest := snowflake_internal.largest(relation, name);
+    END IF;
+    IF largest > 0 THEN
+        IF snowflake_internal.time_of(largest, layout) > snowflake_internal.reached() THEN
+            RETURN QUERY SELECT 'error',
+                format('Column %s holds IDs above the generator, which could issue them again.', label),
+                format('Run SELECT %s.snowflake_advance(%s, %L) as a superuser.',
+                       (SELECT extnamespace::regnamespace FROM pg_extension
+                        WHERE extname = 'snowflake'),
+                       largest, layout);
+        END IF;
+    END IF;
+EXCEPTION
+    WHEN lock_not_available THEN
+        RETURN QUERY SELECT 'notice',
+            format('Column %s was not checked, because its table is locked.', label),
+            'Check again later.';
+    WHEN undefined_table OR undefined_column THEN
+        NULL; -- dropped meanwhile
+    WHEN data_exception THEN
+        RETURN QUERY SELECT 'error',
+            format('Column %s does not agree with the layout in its default: %s.', label, SQLERRM),
+            'Name the layout that the column''s IDs were made in.';
+END
+$$;
+
+CREATE FUNCTION snowflake_check(OUT severity text, OUT problem text, OUT hint text)
+RETURNS SETOF record
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF pg_has_role('pg_monitor', 'USAGE') THEN
+        RETURN QUERY SELECT * FROM snowflake_internal.check_server();
+    END IF;
+    RETURN QUERY
+    SELECT finding.*
+    FROM snowflake_internal.id_columns() c,
+         snowflake_internal.check_column(c.relation, c.name, c.type, c.indexed,
+                                         c.default_id) finding;
+END
+$$;
+
+COMMENT ON FUNCTION snowflake_check IS
+'problems with the generator and the columns that use it; no rows when all is well';
