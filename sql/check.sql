@@ -55,6 +55,42 @@ SET ROLE regress_snowflake_owner;
 DELETE FROM loaded;
 SELECT * FROM snowflake_check();
 
+-- Any full B-tree that starts with the column will do.  Nothing is scanned.
+CREATE TABLE ordered (id bigint DEFAULT snowflake_nextval());
+INSERT INTO ordered VALUES (1), (NULL), (snowflake_min('2080-01-01 00:00+00'));
+CREATE INDEX ON ordered USING hash (id);
+CREATE INDEX ON ordered (id) WHERE id > 1;
+SELECT count(*) FROM snowflake_check();
+CREATE INDEX falling ON ordered (id DESC);
+SELECT count(*) FROM snowflake_check();
+DROP INDEX falling;
+CREATE INDEX ON ordered (id);
+SELECT count(*) FROM snowflake_check();
+
+-- None of the owner's code runs as the caller: no index expression, no policy.
+CREATE FUNCTION announce() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_user <> 'regress_snowflake_owner' THEN
+        RAISE WARNING 'run by another role';
+    END IF;
+    RETURN 0;
+END $$;
+CREATE INDEX ON ordered ((id + announce()));
+CREATE POLICY everyone ON ordered USING (announce() = 0);
+ALTER TABLE ordered ENABLE ROW LEVEL SECURITY;
+GRANT SELECT ON ordered TO regress_snowflake_guest;
+RESET ROLE;
+SELECT count(*) FROM snowflake_check() WHERE problem LIKE 'Column%';
+SET ROLE regress_snowflake_guest;
+SELECT count(*) FROM snowflake_check();
+
+-- The internal function that reads a column checks privileges by itself.
+SET ROLE regress_snowflake_owner;
+DROP TABLE ordered;
+SET ROLE regress_snowflake_guest;
+SELECT snowflake_internal.largest('sound', 'id');
+SET ROLE regress_snowflake_owner;
+
 -- IDs that the layout cannot have made.
 UPDATE sound SET other = id WHERE id = (SELECT min(id) FROM sound);
 SELECT severity, regexp_replace(problem, '\d{10,}', 'N') AS problem FROM snowflake_check();

@@ -46,8 +46,7 @@ $$;
 -- The readable columns whose default calls snowflake_nextval(), less those of
 -- partitions that their parent stands for.
 CREATE FUNCTION snowflake_internal.id_columns(
-    OUT relation regclass, OUT name name, OUT type regtype,
-    OUT indexed boolean, OUT default_id oid)
+    OUT relation regclass, OUT name name, OUT type regtype, OUT default_id oid)
 RETURNS SETOF record
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH columns AS MATERIALIZED (
@@ -71,12 +70,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
           AND has_schema_privilege(c.relnamespace, 'USAGE')
           AND has_column_privilege(c.oid, a.attnum, 'SELECT')
     )
-    SELECT attrelid, attname, type,
-           EXISTS (SELECT FROM pg_index i
-                   WHERE i.indrelid = attrelid AND i.indkey[0] = attnum
-                     AND i.indisvalid AND i.indpred IS NULL
-                     AND pg_index_column_has_property(i.indexrelid, 1, 'orderable')),
-           default_id
+    SELECT attrelid, attname, type, default_id
     FROM columns
     WHERE (attrelid, attname) NOT IN (
         SELECT i.inhrelid, parent.attname
@@ -114,24 +108,14 @@ CREATE FUNCTION snowflake_internal.life_end(layout text)
 RETURNS timestamptz IMMUTABLE
 RETURN (snowflake_describe(layout::snowflake_layout)).usable_until;
 
--- The largest value of an indexed column.
+-- The largest value of a bigint column as far as an index tells, or else 0.
 CREATE FUNCTION snowflake_internal.largest(relation regclass, name name)
 RETURNS bigint
-LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    largest bigint;
-BEGIN
-    EXECUTE format('SELECT max(%I) FROM %s', name, relation) INTO largest;
-
-    -- Roll back to drop the locks: thousands of tables would fill their table.
-    RAISE SQLSTATE 'SF000';
-EXCEPTION WHEN SQLSTATE 'SF000' THEN
-    RETURN largest;
-END
-$$;
+AS 'MODULE_PATHNAME', 'snowflake_largest'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
 
 CREATE FUNCTION snowflake_internal.check_column(
-    relation regclass, name name, type regtype, indexed boolean, default_id oid,
+    relation regclass, name name, type regtype, default_id oid,
     OUT severity text, OUT problem text, OUT hint text)
 RETURNS SETOF record
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
@@ -158,8 +142,7 @@ BEGIN
             'Move the column to a layout that lasts longer and whose IDs start above the present ones.';
     END IF;
 
-    -- Without an index, this would be a scan of the table.
-    IF layout IS NOT NULL AND indexed AND type = 'bigint'::regtype THEN
+    IF layout IS NOT NULL THEN
         largest := snowflake_internal.largest(relation, name);
     END IF;
     IF largest > 0 THEN
@@ -177,8 +160,6 @@ EXCEPTION
         RETURN QUERY SELECT 'notice',
             format('Column %s was not checked, because its table is locked.', label),
             'Check again later.';
-    WHEN undefined_table OR undefined_column THEN
-        NULL; -- dropped meanwhile
     WHEN data_exception THEN
         RETURN QUERY SELECT 'error',
             format('Column %s does not agree with the layout in its default: %s.', label, SQLERRM),
@@ -196,8 +177,7 @@ BEGIN
     RETURN QUERY
     SELECT finding.*
     FROM snowflake_internal.id_columns() c,
-         snowflake_internal.check_column(c.relation, c.name, c.type, c.indexed,
-                                         c.default_id) finding;
+         snowflake_internal.check_column(c.relation, c.name, c.type, c.default_id) finding;
 END
 $$;
 
