@@ -28,7 +28,7 @@ SHLIB_LINK = -lcrypto
 # The install script is these parts, joined in this order.
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
-	counters.sql check.sql)
+	counters.sql check.sql convert_catalog.sql convert_blockers.sql convert.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))

@@ -1,0 +1,126 @@
+-- What snowflake_convert() needs to know about a key and the columns tied to it.
+-- Columns go by name, because their numbers differ from parent to child.
+
+-- The column to convert: the one named, or else the primary key.
+CREATE FUNCTION snowflake_internal.choose_key(relation regclass, column_name name)
+RETURNS name
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    candidates name[];
+BEGIN
+    IF column_name IS NULL THEN
+        SELECT array_agg(attname) INTO candidates
+        FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+        WHERE conrelid = relation AND contype = 'p';
+
+        IF cardinality(candidates) = 1 THEN
+            RETURN candidates[1];
+        END IF;
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('table %s has no single-column primary key', relation),
+            HINT = 'Name the column to convert in the second argument.';
+    END IF;
+
+    SELECT array_agg(attname ORDER BY attnum) INTO candidates
+    FROM pg_attribute
+    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+      AND lower(btrim(attname, '" ')) = lower(btrim(column_name, '" '));
+
+    IF column_name = ANY (candidates) THEN
+        RETURN column_name;
+    END IF;
+    RAISE undefined_column USING
+        MESSAGE = format('column "%s" of table %s does not exist', column_name, relation),
+        HINT = 'The name is case-sensitive and takes no double quotes.'
+               || coalesce('  Perhaps you meant ' || quote_literal(candidates[1]) || '.', '');
+END
+$$;
+
+-- The type under any number of domains.
+CREATE FUNCTION snowflake_internal.base_type(type regtype) RETURNS regtype
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE typtype WHEN 'd' THEN snowflake_internal.base_type(typbasetype) ELSE type END
+    FROM pg_type WHERE oid = type
+$$;
+
+-- The key in its table and in every partition or child.  "layout" is NULL
+-- unless the default is a bare call of snowflake_nextval().
+CREATE FUNCTION snowflake_internal.key_columns(relation regclass, key name)
+RETURNS TABLE (rel regclass, num smallint, identity "char", old_default text, layout text)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE family (member) AS (
+        SELECT relation::oid
+        UNION
+        SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = member
+    )
+    SELECT attrelid, attnum, attidentity, pg_get_expr(adbin, adrelid),
+           snowflake_internal.layout_of_default(d.oid)
+    FROM family
+    JOIN pg_attribute ON (attrelid, attname) = (member, key)
+    LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
+$$;
+
+-- The sequences that the key owns, as a serial or an identity column.
+CREATE FUNCTION snowflake_internal.key_sequences(relation regclass, key name)
+RETURNS TABLE (rel regclass, sequence regclass, is_identity boolean)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT k.rel, seqrelid, deptype = 'i'
+    FROM snowflake_internal.key_columns(relation, key) k
+    JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, k.rel, k.num)
+    JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
+$$;
+
+-- Each column of each foreign key, with the column that it references, less
+-- the copies that the server makes for partitions.
+CREATE FUNCTION snowflake_internal.column_references()
+RETURNS TABLE (rel oid, col name, target_rel oid, target_col name)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT a.attrelid, a.attname, target.attrelid, target.attname
+    FROM pg_constraint
+    CROSS JOIN unnest(conkey, confkey) AS pair (num, target_num)
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (conrelid, num)
+    JOIN pg_attribute target ON (target.attrelid, target.attnum) = (confrelid, target_num)
+    WHERE contype = 'f' AND conparentid = 0
+$$;
+
+-- The columns to widen: those too narrow among the key and all that its values
+-- can reach.  Parents and children must agree in type, so inheritance is
+-- followed both ways.
+CREATE FUNCTION snowflake_internal.narrow_columns(relation regclass, key name)
+RETURNS TABLE (rel regclass, col name, num smallint, type regtype, parents integer)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH RECURSIVE foreign_keys AS MATERIALIZED (
+        SELECT * FROM snowflake_internal.column_references()
+    ), reached (rel, col) AS (
+        SELECT relation::oid, key COLLATE "C"
+        UNION
+        SELECT next.*
+        FROM reached r, LATERAL (
+            SELECT f.rel, f.col FROM foreign_keys f
+            WHERE (f.target_rel, f.target_col) = (r.rel, r.col)
+            UNION ALL
+            SELECT inhrelid, r.col FROM pg_inherits WHERE inhparent = r.rel
+            UNION ALL
+            SELECT inhparent, attname
+            FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
+            WHERE (inhrelid, attname) = (r.rel, r.col)) next
+    )
+    SELECT attrelid, attname, attnum, atttypid, attinhcount
+    FROM reached JOIN pg_attribute ON (attrelid, attname) = (rel, col)
+    WHERE snowflake_internal.base_type(atttypid) IN ('smallint'::regtype, 'integer')
+$$;
+
+CREATE FUNCTION snowflake_internal.may_alter(relation regclass) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'USAGE')
+    FROM pg_class WHERE oid = relation
+$$;
+
+CREATE FUNCTION snowflake_internal.extension_schema() RETURNS regnamespace
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT extnamespace FROM pg_extension WHERE extname = 'snowflake'
+$$;
+
+CREATE FUNCTION snowflake_internal.same_layout(a text, b text) RETURNS boolean
+IMMUTABLE SET search_path = pg_catalog, pg_temp
+RETURN a::snowflake_layout = b::snowflake_layout;
