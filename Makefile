@@ -9,6 +9,7 @@
 #
 #   make demo     tools/demo: the README's example on a throwaway server
 #   make test     tools/test: every test, or SUITES=regress TESTS=decode
+#   make clients  test/clients/run: the recipes, against real drivers and daemons
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
 #   make lint     tools/lint: warnings as errors, formatting, static checks
@@ -89,6 +90,9 @@ unit: unit-programs
 demo test fuzz lint:
 	@tools/$@
 
+clients:
+	@test/clients/run
+
 bench:
 	@bench/run
 
@@ -96,5 +100,5 @@ format:
 	@tools/lint --format
 
 .PHONY: all install installcheck clean tap unit-programs unit
-.PHONY: demo test fuzz lint bench format
+.PHONY: demo test fuzz lint clients bench format
 .DELETE_ON_ERROR:

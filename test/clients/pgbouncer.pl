@@ -1,0 +1,60 @@
+# docs/recipes/pgbouncer.md, with PgBouncer in transaction mode.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Snowflake::Daemon;
+use Snowflake::Recipe qw(:all);
+use Test::More;
+
+my ($ini) = blocks('pgbouncer', 'ini', 1);
+my ($returning, $transaction) = blocks('pgbouncer', 'sql', 2);
+my $node = shop_node();
+my $port = PostgreSQL::Test::Cluster::get_free_port();
+my $pooler = "host=127.0.0.1 port=$port dbname=shop user=app password=tea";
+
+save('userlist.txt', qq{"app" "tea"\n});
+save('pgbouncer.ini', replaced($ini, 5432 => $node->port, 6432 => $port));
+my $daemon =
+  Snowflake::Daemon->start('pgbouncer', $port, 'pgbouncer', 'pgbouncer.ini');
+
+sub as_new_client
+{
+	my ($sql) = @_;
+
+	return $node->safe_psql('shop', $sql, connstr => $pooler);
+}
+
+# So far the pool has one server session.
+my $id = as_new_client($returning);
+is($id, $node->sql('SELECT id FROM orders', 'shop'), 'RETURNING gives the ID');
+is(as_new_client('SELECT snowflake_lastval()'),
+	$id, 'snowflake_lastval() shows it to another client');
+
+$node->sql(<<~'SQL', 'shop');
+	TRUNCATE orders;
+	ALTER TABLE orders ADD backend int DEFAULT pg_backend_pid(), ADD seen_by int;
+	SQL
+
+# Each client marks the rows whose IDs it was told. If it were told another's,
+# its own would stay unmarked.
+my $mark = 'UPDATE orders SET seen_by = :client_id WHERE id =';
+save('load.sql',
+		replaced($returning, ';' => ' \gset')
+	  . "$mark :id;\n"
+	  . replaced($transaction, 'lastval();' => 'lastval() \gset')
+	  . "$mark :snowflake_lastval;\n");
+output_of(qw(pgbench --no-vacuum --client=16 --transactions=50 --file=load.sql),
+	$pooler);
+
+is( $node->sql(
+		'SELECT count(DISTINCT id), count(seen_by), count(DISTINCT seen_by) FROM orders',
+		'shop'),
+	'1600|1600|16',
+	'each of 16 clients learns its own IDs, in both ways');
+cmp_ok($node->sql('SELECT count(DISTINCT backend) FROM orders', 'shop'),
+	'<=', 4, 'though they share four sessions at most');
+
+$daemon->stop;
+
+done_testing();

@@ -1,0 +1,116 @@
+# docs/recipes/prometheus.md: each alert fires, on two monitored servers.
+
+use strict;
+use warnings FATAL => 'all';
+
+use HTTP::Tiny ();
+use JSON::PP qw(decode_json);
+use Snowflake::Daemon;
+use Snowflake::Node;
+use Snowflake::Recipe qw(:all);
+use Snowflake::Test qw(:all);
+use Test::More;
+
+my ($role) = blocks('prometheus', 'sql', 1);
+my ($command) = blocks('prometheus', 'sh', 1);
+my ($queries, $config, $alerts) = blocks('prometheus', 'yaml', 3);
+
+save('queries.yml', $queries);
+
+# Returns the address of the new exporter.
+sub monitor
+{
+	my ($node) = @_;
+	my $port = PostgreSQL::Test::Cluster::get_free_port();
+	local $ENV{DATA_SOURCE_NAME} = sprintf
+	  'host=%s port=%d dbname=postgres user=exporter sslmode=disable',
+	  $node->host, $node->port;
+
+	Snowflake::Daemon->start('exporter_' . $node->name,
+		$port, split ' ',
+		replaced($command, '127.0.0.1:9187' => "127.0.0.1:$port"));
+	return "127.0.0.1:$port";
+}
+
+my $one = Snowflake::Node->create('one', streaming => 1);
+my $two = Snowflake::Node->create('two', conf => 'snowflake.worker_id = 2');
+$_->sql($role) for $one, $two;
+my @targets = map { monitor($_) } $one, $two;
+
+save('alerts.yml', replaced($alerts, 'for: 2m' => 'for: 500ms'));
+save(
+	'prometheus.yml',
+	replaced(
+		$config,
+		'15s' => '1s',
+		'127.0.0.1:9187' => join("', '", @targets)));
+
+my $port = PostgreSQL::Test::Cluster::get_free_port();
+Snowflake::Daemon->start(
+	'prometheus', $port,
+	'prometheus', '--config.file=prometheus.yml',
+	'--storage.tsdb.path=data', "--web.listen-address=127.0.0.1:$port");
+
+my $http = HTTP::Tiny->new(map { $_ => undef } qw(proxy http_proxy https_proxy));
+
+# Waits until exactly these alerts fire, and no other is pending.
+sub alerts_are
+{
+	my ($expected, $name) = @_;
+	my $got = 'no answer';
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	my $settled = sub {
+		my $response = $http->get("http://127.0.0.1:$port/api/v1/alerts");
+		return 0 unless $response->{success};
+		$got = join ' ', sort map {
+			($_->{labels}{alertname} =~ s/^Snowflake//r)
+			  . ($_->{state} eq 'firing' ? '' : '?')
+		} @{ decode_json($response->{content})->{data}{alerts} };
+		return $got eq $expected;
+	};
+	eval { poll_until($name, $settled); 1 } or diag $@;
+	return is($got, $expected, $name) || die "later steps depend on this one\n";
+}
+
+sub set_worker
+{
+	my ($node, $worker) = @_;
+
+	$node->configure('snowflake.worker_id' => $worker);
+	$node->reload;
+	return;
+}
+
+alerts_are('WorkerUnset', 'a server without a worker number');
+
+set_worker($one, 2);
+alerts_are('SharedWorker', 'two servers with one number');
+
+set_worker($one, 'one');
+alerts_are('CannotGenerate', 'a typo in the number');
+
+set_worker($one, 1);
+$one->id;
+$one->step_clock(-HOUR);
+$one->id;
+alerts_are('ClockFault LargeLead', 'a clock that steps back');
+like(
+	$http->get("http://$targets[0]/metrics")->{content},
+	qr/^snowflake_clock_rollbacks_total\{.*\} 1$/m,
+	'the step is counted');
+
+$one->set_clock(0);
+$two->sql('REVOKE pg_monitor FROM exporter');
+alerts_are('NotMonitored', 'an exporter that cannot read the view');
+
+$two->sql('GRANT pg_monitor TO exporter');
+alerts_are('', 'none is left when all is well');
+
+my $standby = monitor($one->create_standby('standby'));
+like(
+	$http->get("http://$standby/metrics")->{content},
+	qr/^snowflake_identity\{.*\} NaN$/m,
+	"a standby does not count as sharing its primary's number");
+
+done_testing();
