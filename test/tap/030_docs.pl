@@ -1,14 +1,20 @@
 # Runs the manual's examples. A page's "sql" blocks run in order, in one session
 # on a new server; an "output" block is what psql must print for the one before.
+# A block that opens with "```sql since=18" is left out on older servers.
 
 use strict;
 use warnings FATAL => 'all';
 
-use PostgreSQL::Test::Utils qw(slurp_file);
+use PostgreSQL::Test::Utils qw(run_command slurp_file);
 use Snowflake::Node;
 use Test::More;
 
 my $MARK = '-- end of example';
+my $EXAMPLE = qr/^```sql(?: since=(\d+))?\n(.*?)^```\n/ms;
+my $OUTPUT = qr/^```output\n(.*?)^```$/ms;
+
+my ($version) = run_command([ 'postgres', '--version' ]);
+my ($major) = $version =~ /(\d+)/ or die "no version in \"$version\"\n";
 
 sub trimmed
 {
@@ -23,10 +29,11 @@ for my $page ('README.md', glob 'docs/*.md')
 	my $text = slurp_file($page);
 	my (@examples, @outputs);
 
-	while ($text =~ /^```sql\n(.*?)^```\n(?:\n```output\n(.*?)^```$)?/msg)
+	while ($text =~ /$EXAMPLE(?:\n$OUTPUT)?/g)
 	{
-		push @examples, $1;
-		push @outputs, $2;
+		next if $major < ($1 // 0);
+		push @examples, $2;
+		push @outputs, $3;
 	}
 	next unless @examples;
 
