@@ -7,7 +7,7 @@ use warnings;
 
 use Exporter qw(import);
 
-our @EXPORT_OK = qw(contenders create_tables);
+our @EXPORT_OK = qw(contenders create_tables key_contenders);
 
 # "key" is also the name of the contender's table. "serial" is what bigserial
 # expands to.
@@ -57,13 +57,64 @@ my @CONTENDERS = (
 		type => 'bigint'
 	});
 
+# Only for docs/keys.md. "needs" is a statement to run first. A call can read n,
+# the number of its row, and yields "batch" values if that is given.
+my $OSSP = 'CREATE EXTENSION IF NOT EXISTS "uuid-ossp"';
+my @OTHER_KEYS = (
+	{
+		key => 'stepped',
+		call => q{nextval('step_16')},
+		type => 'bigint',
+		needs => 'CREATE SEQUENCE step_16 INCREMENT 16'
+	},
+	{
+		key => 'segment',
+		call => q{snowflake_segment('segments')},
+		type => 'bigint',
+		batch => 1000,
+		needs => 'CREATE SEQUENCE segments INCREMENT 1000 START 1000'
+	},
+	{
+		key => 'uuid1',
+		call => 'uuid_generate_v1()',
+		type => 'uuid',
+		needs => $OSSP
+	},
+	map {
+		{
+			key => "uuid$_",
+			call => "uuid_generate_v$_(uuid_ns_url(), n::text)",
+			type => 'uuid',
+			needs => $OSSP
+		}
+	} (3, 5));
+
+sub available
+{
+	my ($session, @contenders) = @_;
+	my ($version) = $session->query('SHOW server_version_num');
+
+	return grep { $version >= ($_->{since} // 0) } @contenders;
+}
+
 # Those that this session's server has.
 sub contenders
 {
 	my ($session) = @_;
-	my ($version) = $session->query('SHOW server_version_num');
 
-	return grep { $version >= ($_->{since} // 0) } @CONTENDERS;
+	return available($session, @CONTENDERS);
+}
+
+# key_contenders(SESSION, KEY...): those of the named ones that the server has,
+# from either list, with what they need created.
+sub key_contenders
+{
+	my ($session, @keys) = @_;
+	my %by_key = map { ($_->{key}, $_) } @CONTENDERS, @OTHER_KEYS;
+	my @chosen = available($session, @by_key{@keys});
+
+	$session->query($_) for map { $_->{needs} // () } @chosen;
+	return @chosen;
 }
 
 # A table for each, with its call as the default of the key. Where values can
