@@ -21,12 +21,14 @@
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
+#include "api/args.h"
 #include "server/clocks.h"
 #include "server/settings.h"
 #include "server/status.h"
 
 PG_FUNCTION_INFO_V1(snowflake_pending_settings);
 PG_FUNCTION_INFO_V1(snowflake_reached);
+PG_FUNCTION_INFO_V1(snowflake_too_narrow);
 PG_FUNCTION_INFO_V1(snowflake_largest);
 
 Datum
@@ -46,6 +48,16 @@ Datum
 snowflake_reached(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_TIMESTAMPTZ(timestamp_from_us(status_reached_us()));
+}
+
+/* An identity that suits no layout is a finding about the server instead. */
+Datum
+snowflake_too_narrow(PG_FUNCTION_ARGS)
+{
+	Status status = status_read();
+
+	PG_RETURN_BOOL(status.problem == NULL &&
+				   !identity_fits(&status.identity, layout_arg(fcinfo, 0)));
 }
 
 /* Does an index hold every row, in the order of a bigint column? */

@@ -12,6 +12,12 @@ CREATE FUNCTION snowflake_internal.reached() RETURNS timestamptz
 AS 'MODULE_PATHNAME', 'snowflake_reached'
 LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 
+-- Does a layout lack room for this server's worker or datacenter number?
+CREATE FUNCTION snowflake_internal.too_narrow(layout snowflake_layout)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'snowflake_too_narrow'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+
 CREATE FUNCTION snowflake_internal.check_server(
     OUT severity text, OUT problem text, OUT hint text)
 RETURNS SETOF record
@@ -132,6 +138,12 @@ BEGIN
         RETURN QUERY SELECT 'error',
             format('Column %s is of type %s, which is too narrow for its IDs.', label, type),
             format('Run ALTER TABLE %s ALTER %I TYPE bigint.', relation, name);
+    END IF;
+
+    IF snowflake_internal.too_narrow(layout) THEN
+        RETURN QUERY SELECT 'error',
+            format('The layout of column %s has no room for this server''s worker or datacenter number.', label),
+            'Give the server numbers that fit.  The error from an insert names the range.';
     END IF;
 
     IF life_end < now() + interval '5 years' THEN
