@@ -352,6 +352,22 @@ sub status
 
 =pod
 
+=item $node->findings([$database])
+
+The rows of snowflake_check(), one a line, as "severity: problem".
+
+=cut
+
+sub findings
+{
+	my ($self, $database) = @_;
+
+	return $self->sql(
+		"SELECT severity || ': ' || problem FROM snowflake_check()", $database);
+}
+
+=pod
+
 =item $node->add_database($name)
 
 Creates a database with the extension.
