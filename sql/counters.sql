@@ -41,6 +41,7 @@ SELECT * FROM split(snowflake_daily_serial('"order numbers"', 7), 7);
 SELECT snowflake_daily_serial('daily', 0);
 SELECT snowflake_daily_serial('daily', 11);
 SELECT snowflake_daily_serial('daily', zone => 'Atlantis');
+SELECT snowflake_daily_serial('daily', zone => 'UTC-160');
 
 -- Unsuitable sequences.
 CREATE SEQUENCE cycling CYCLE;

@@ -158,6 +158,12 @@ today_in(Datum zone)
 	int month;
 	int day;
 
+	/* POSIX offsets go up to a week, which would strand other callers. */
+	if (local - now > USECS_PER_DAY || now - local > USECS_PER_DAY)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("time zone \"%s\" is more than a day from UTC",
+					   TextDatumGetCString(zone)));
+
 	j2date((int) floor_div(local, USECS_PER_DAY) + POSTGRES_EPOCH_JDATE, &year,
 		   &month, &day);
 	return year * INT64CONST(10000) + month * INT64CONST(100) + day;

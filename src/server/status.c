@@ -83,6 +83,8 @@ status_reached_us(void)
 {
 	Generator *gen;
 	int64 reached_us;
+	int64 stored_us;
+	bool inherited;
 
 	(void) horizon_load();
 	gen = &shared_lock()->generator;
@@ -90,6 +92,11 @@ status_reached_us(void)
 		max64(judge(gen, read_clocks()).now_us, generator_latest_tick_us(gen));
 	shared_unlock();
 
+	/*
+	 * The generator does not skip to a horizon that this start wrote.  Without
+	 * the horizon lock we may take one for inherited, which only costs a second.
+	 */
 	horizon_sequence_open();
-	return max64(reached_us, horizon_sequence_value());
+	stored_us = horizon_sequence_read(&shared_state()->own, &inherited);
+	return inherited ? max64(reached_us, stored_us) : reached_us;
 }

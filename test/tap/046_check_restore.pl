@@ -50,6 +50,13 @@ subtest 'a restore' => sub {
 	increasing_ok([ $target->sql($LARGEST), $target->sql($INSERT) ],
 		'new rows follow the restored ones');
 
+	# The horizon is a second beyond the generator, which a slow clock holds still.
+	my $beyond = $target->sql("INSERT INTO orders SELECT max(id) + (500::bigint << 22)"
+		  . ' FROM orders RETURNING id');
+	like($target->findings, qr/holds IDs above/,
+		'an ID between the generator and its horizon is reported');
+	$target->sql("DELETE FROM orders WHERE id = $beyond");
+
 	$target->set_clock(MINUTE);
 	is($target->findings, '', 'nothing is left once the clock is right');
 	$target->stop;
