@@ -15,25 +15,25 @@
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 
-EXTENSION = snowflake
-EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(EXTENSION).control)
+EXTENSION = snowflake snowflake_registry
+EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" snowflake.control)
 
-MODULE_big = $(EXTENSION)
+MODULE_big = snowflake
 CORE_SOURCES := $(sort $(wildcard src/core/*.c))
 SOURCES := $(CORE_SOURCES) $(sort $(wildcard src/*.c src/server/*.c src/api/*.c))
 INCLUDES := $(wildcard src/*.h src/*/*.h)
 OBJS = $(SOURCES:.c=.o)
-PG_CPPFLAGS = -Isrc
-SHLIB_LINK = -lcrypto
+PG_CPPFLAGS = -Isrc -I$(includedir)
+SHLIB_LINK = -lcrypto $(libpq)
 
 # The install script is these parts, joined in this order.
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
 	counters.sql check.sql convert_catalog.sql convert_blockers.sql convert.sql)
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+DATA_built = snowflake--$(EXTVERSION).sql snowflake_registry--$(EXTVERSION).sql
 
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
-REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8
+REGRESS_OPTS = --load-extension=snowflake --encoding=UTF8
 
 UNIT_TESTS := $(sort $(basename $(wildcard test/unit/*_test.c)))
 UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall $(COPT)
@@ -57,7 +57,10 @@ endif
 # A full build takes seconds, so any header rebuilds everything.
 $(OBJS) $(OBJS:.o=.bc): $(INCLUDES)
 
-$(DATA_built): $(SQL_PARTS) Makefile
+snowflake_registry--$(EXTVERSION).sql: src/registry/registry.sql
+	cp $< $@
+
+snowflake--$(EXTVERSION).sql: $(SQL_PARTS) Makefile
 	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(SQL_PARTS) >$@
 
 tap: PG_PROVE_FLAGS += -I test/tap/lib -j2

@@ -11,6 +11,7 @@
 
 #include "server/grant.h"
 #include "server/horizon_sequence.h"
+#include "server/lease_worker.h"
 #include "server/settings.h"
 #include "server/shared.h"
 
@@ -25,4 +26,5 @@ _PG_init(void)
 	settings_init();
 	shared_init();
 	horizon_sequence_init();
+	lease_worker_init();
 }

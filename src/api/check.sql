@@ -31,6 +31,14 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         (s.worker_source = 'unset', 'warning',
          'snowflake.worker_id is not set, so this server is worker 0.',
          'Give each server its own number with ALTER SYSTEM SET snowflake.worker_id, then run SELECT pg_reload_conf().'),
+        (s.problem IS NULL AND s.lease_end IS NOT NULL AND
+         (s.lease_problem IS NOT NULL OR
+          s.lease_remaining < current_setting('snowflake.lease_duration')::interval / 2),
+         'warning',
+         format('The lease on the worker number runs out in %s: %s.',
+                date_trunc('second', s.lease_remaining),
+                coalesce(s.lease_problem, 'a renewal is overdue, or this server is ahead of the registry''s clock')),
+         'Restore the registry, or correct the clock, before then.'),
         (s.clock_state = 'behind', 'warning',
          'The clock is behind the IDs already issued, or has stopped.',
          'Check the server''s time synchronization.  IDs stay unique, but their times are approximate until the clock catches up.'),

@@ -40,7 +40,9 @@ snowflake_status(PG_FUNCTION_ARGS)
 	Row row = {0};
 
 	row_add_if(&row, usable, Int32GetDatum(identity->datacenter));
-	row_add_if(&row, usable, Int32GetDatum(identity->worker));
+	row_add_if(&row,
+			   usable && (status.leased || identity->source != SOURCE_LEASE),
+			   Int32GetDatum(identity->worker));
 	row_add(&row, CStringGetTextDatum(identity_source_names[identity->source]));
 	row_add(&row, CStringGetTextDatum(clock_state_names[status.clock_state]));
 	row_add(&row, interval_from_us(status.lead_us));
@@ -55,8 +57,11 @@ snowflake_status(PG_FUNCTION_ARGS)
 	row_add(&row, Int64GetDatum(status.counters.clock_rollbacks));
 	row_add(&row, Int64GetDatum(status.counters.clock_leaps));
 	row_add(&row, Int64GetDatum(status.horizon_writes));
-	row_add_if(&row, status.problem != NULL,
-			   CStringGetTextDatum(status.problem ? status.problem : ""));
+	row_add_text(&row, status.problem);
+	row_add_if(&row, status.leased,
+			   TimestampTzGetDatum(timestamp_from_us(status.lease_end_us)));
+	row_add_if(&row, status.leased, interval_from_us(status.lease_left_us));
+	row_add_text(&row, status.lease_problem);
 	return row_return(&row, fcinfo);
 }
 

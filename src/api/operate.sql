@@ -7,7 +7,9 @@ CREATE FUNCTION snowflake_internal.status(
     OUT ticks_opened bigint, OUT ticks_borrowed bigint,
     OUT rollback_waits bigint, OUT drift_waits bigint,
     OUT clock_rollbacks bigint, OUT clock_leaps bigint,
-    OUT horizon_writes bigint, OUT problem text)
+    OUT horizon_writes bigint, OUT problem text,
+    OUT lease_end timestamptz, OUT lease_remaining interval,
+    OUT lease_problem text)
 AS 'MODULE_PATHNAME', 'snowflake_status'
 LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
 

@@ -7,6 +7,7 @@
 
 #include "access/htup_details.h"
 #include "funcapi.h"
+#include "utils/builtins.h"
 
 #define ROW_MAX_COLUMNS 24
 
@@ -30,6 +31,13 @@ static inline void
 row_add(Row *row, Datum value)
 {
 	row_add_if(row, true, value);
+}
+
+/* NULL for a null pointer. */
+static inline void
+row_add_text(Row *row, const char *text)
+{
+	row_add_if(row, text != NULL, text ? CStringGetTextDatum(text) : 0);
 }
 
 /* The function's row type, allocated in the given context. */

@@ -229,6 +229,11 @@ choose_tick(Generator *gen, const Request *request, Reading reading,
 		decision->action = ACTION_REFUSE_LATE;
 		return;
 	}
+	if (request->lease_end_us > 0 && decision->tick_us > request->lease_end_us)
+	{
+		decision->action = ACTION_REFUSE_LEASE;
+		return;
+	}
 
 	/*
 	 * A bulk call may join single calls one tick beyond its half.  If it

@@ -71,6 +71,7 @@ typedef struct Request
 	bool bulk;					/* may borrow only half of max_drift */
 	uint32_t random;			/* for the first sequence number */
 	int64_t covered_us;			/* the caller's own copy of the horizon */
+	int64_t lease_end_us;		/* no tick may start later; 0 if no lease */
 	int64_t rollback_waited_us; /* time that this call has spent waiting */
 	int64_t drift_waited_us;
 } Request;
@@ -83,6 +84,7 @@ typedef enum Action
 	ACTION_WAIT_DRIFT,	  /* likewise */
 	ACTION_EXTEND,		  /* make the horizon cover tick_us, then ask again */
 	ACTION_REFUSE_ROLLBACK,
+	ACTION_REFUSE_LEASE, /* the tick is beyond the lease */
 	ACTION_REFUSE_EARLY, /* the layout's life has not begun */
 	ACTION_REFUSE_LATE	 /* the layout's life is over */
 } Action;

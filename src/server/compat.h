@@ -28,6 +28,7 @@
 #define random_uint32() pg_prng_uint32(&pg_global_prng_state)
 #else
 #define random_uint32() ((uint32) random())
+#define GetWALInsertionTimeLine() (RecoveryInProgress() ? 0 : ThisTimeLineID)
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
 #endif
 

@@ -132,6 +132,7 @@ load_from_file(void)
 					  record.reached_us);
 	shared->generator.horizon_us = record.horizon_us;
 	shared->abandoned_us = record.abandoned_us;
+	shared->origin = record.origin;
 	shared->horizon_loaded = true;
 	shared_unlock();
 	return true;
@@ -172,9 +173,11 @@ write_file(int64 horizon_us, int64 reached_us)
 	Shared *shared = shared_state();
 	HorizonRecord record = {.horizon_us = horizon_us,
 							.reached_us = reached_us,
-							.abandoned_us = shared->abandoned_us};
+							.abandoned_us = shared->abandoned_us,
+							.origin = identity_origin(shared->origin)};
 
 	horizon_file_write(&shared->file, &record);
+	shared->origin = record.origin;
 
 	shared_lock();
 	shared->generator.horizon_us = horizon_us;

@@ -9,11 +9,21 @@
 
 #define HORIZON_FILE "snowflake.horizon"
 
+/* Who last wrote the file.  All zeroes if that is not known. */
+typedef struct Origin
+{
+	uint32 timeline;
+	int32 datacenter;
+	int32 worker;
+	uint32 unused;
+} Origin;
+
 typedef struct HorizonRecord
 {
 	int64 horizon_us;
 	int64 reached_us;	/* how far time had come when it was written */
 	int64 abandoned_us; /* the furthest horizon that a reset gave up */
+	Origin origin;
 } HorizonRecord;
 
 /* What the next write must know of the file. */

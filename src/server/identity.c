@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "postmaster/interrupt.h"
 
 #include "server/clocks.h"
@@ -17,51 +18,16 @@
 #include "server/identity.h"
 #include "server/settings.h"
 #include "server/shared.h"
+#include "server/worker_source.h"
 
 /* How often a statement that runs across a reload reads the files. */
 #define REREAD_INTERVAL_US (250 * US_PER_MS)
 
 const char *const identity_source_names[] = {
-	[SOURCE_UNKNOWN] = "unknown",
-	[SOURCE_UNSET] = "unset",
-	[SOURCE_SETTING] = "setting",
+	[SOURCE_UNKNOWN] = "unknown",	[SOURCE_UNSET] = "unset",
+	[SOURCE_SETTING] = "setting",	[SOURCE_ENVIRONMENT] = "environment",
+	[SOURCE_HOSTNAME] = "hostname", [SOURCE_LEASE] = "lease",
 };
-
-/*
- * A setting's text, or NULL if it is unset: as this session has it, or, given
- * the parsed files, as it would be after a reload.
- */
-static const char *
-setting_text(const char *name, ConfigVariable *const *files)
-{
-	GucSource source = find_setting(name)->source;
-
-	if (files != NULL && source <= PGC_S_FILE)
-		return config_files_lookup(*files, name);
-	return source == PGC_S_DEFAULT ? NULL : GetConfigOption(name, false, false);
-}
-
-static void
-take_number(Identity *identity, int32 *number, const char *origin,
-			const char *text)
-{
-	if (text != NULL && !parse_node_number(text, number))
-		snprintf(identity->problem, sizeof(identity->problem),
-				 "%s is \"%.64s\", which is not a whole number, 0 or more.",
-				 origin, text);
-}
-
-static Identity
-configured_identity(ConfigVariable *const *files)
-{
-	const char *worker = setting_text(WORKER_ID_SETTING, files);
-	Identity identity = {.source = worker ? SOURCE_SETTING : SOURCE_UNSET};
-
-	take_number(&identity, &identity.datacenter, DATACENTER_ID_SETTING,
-				setting_text(DATACENTER_ID_SETTING, files));
-	take_number(&identity, &identity.worker, WORKER_ID_SETTING, worker);
-	return identity;
-}
 
 /* The identity that a reload would bring; false if the files are broken. */
 static bool
@@ -99,7 +65,7 @@ publish(const Identity *identity)
 		return;
 	if (identity->source == SOURCE_UNSET)
 		identity_report_unset(LOG);
-	else
+	else if (!identity->uses_registry)
 		ereport(LOG,
 				errmsg("snowflake generates as datacenter %d, worker %d",
 					   identity->datacenter, identity->worker),
@@ -163,6 +129,18 @@ identity_refresh(void)
 		publish(&in_files);
 }
 
+/* The published identity, with a leased number filled in.  Needs the lock. */
+Identity
+identity_in_force(void)
+{
+	const Shared *shared = shared_state();
+	Identity identity = shared->identity;
+
+	if (identity.uses_registry && lease_serves(&shared->lease, &identity))
+		identity.worker = shared->lease.term.worker;
+	return identity;
+}
+
 bool
 identity_fits(const Identity *identity, const Layout *layout)
 {
@@ -199,8 +177,44 @@ identity_refuse(const Identity *identity, const Layout *layout)
 			errmsg("%s number %d does not fit the layout", field_names[field],
 				   is_worker ? identity->worker : identity->datacenter),
 			errdetail_field(layout, field),
-			errhint("Change %s with ALTER SYSTEM, then run SELECT pg_reload_conf().",
-					is_worker ? WORKER_ID_SETTING : DATACENTER_ID_SETTING));
+			is_worker && identity->source > SOURCE_SETTING ?
+				errhint("The number comes from the %s.  Change it there, or use a layout with more worker bits.",
+						identity_source_names[identity->source]) :
+				errhint("Change %s with ALTER SYSTEM, then run SELECT pg_reload_conf().",
+						is_worker ? WORKER_ID_SETTING : DATACENTER_ID_SETTING));
+}
+
+/*
+ * Who is about to write the horizon file, given who last did.  A restored or
+ * promoted copy starts a new timeline, which is the one sign of a clone that a
+ * server without a registry can see.
+ */
+Origin
+identity_origin(Origin previous)
+{
+	Identity identity;
+	Origin origin = {.timeline = GetWALInsertionTimeLine()};
+
+	shared_lock();
+	identity = identity_in_force();
+	shared_unlock();
+	if (identity.source == SOURCE_UNKNOWN || identity.problem[0] != '\0')
+		return previous;
+	origin.datacenter = identity.datacenter;
+	origin.worker = identity.worker;
+
+	if (!identity.uses_registry && previous.timeline != 0 &&
+		previous.timeline != origin.timeline &&
+		previous.datacenter == origin.datacenter &&
+		previous.worker == origin.worker)
+		ereport(WARNING,
+				errmsg("this server may be a clone: it generates on a new timeline under its old snowflake worker number"),
+				errdetail("It was datacenter %d, worker %d on timeline %u, and is now on timeline %u.",
+						  origin.datacenter, origin.worker, previous.timeline,
+						  origin.timeline),
+				errhint("That is safe if the original has stopped for good.  Otherwise change snowflake.worker_id, or use a registry."),
+				errhidestmt(true));
+	return origin;
 }
 
 void

@@ -21,9 +21,12 @@
 /* Sleep in slices, so as to notice a clock that is corrected meanwhile. */
 #define MAX_SLEEP_MS 100
 
+#define LEASE_POLL_US (10 * US_PER_MS)
+
 /* What one visit to the lock found. */
 typedef struct Attempt
 {
+	int64 node_bits;
 	Reading reading;
 	Decision decision;
 	ClockState old_fault;
@@ -41,6 +44,68 @@ sleep_for(int64 wait_us)
 					 PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
 	return max64(steady_clock_us() - start_us, 1);
+}
+
+/* Needs the lock, and releases it. */
+static void
+refuse_for_lease(Shared *shared, int64 now_us)
+{
+	Lease lease = shared->lease;
+	Identity identity = shared->identity;
+
+	shared_unlock();
+	lease_refuse(&lease, &identity, now_us);
+}
+
+/*
+ * Take the lock once the session knows its database's horizon and the server
+ * has a number that it may use in this layout.  Completes the request, and
+ * sets the bits that the number contributes to each ID.
+ */
+static Shared *
+lock_when_ready(Request *request, const Policy *policy, int64 *node_bits)
+{
+	for (;;)
+	{
+		Shared *shared;
+		Identity identity;
+		bool leased;
+
+		CHECK_FOR_INTERRUPTS();
+		identity_refresh();
+
+		shared = shared_lock();
+		identity = identity_in_force();
+		leased = lease_serves(&shared->lease, &identity);
+		request->covered_us = horizon_covered_us(shared);
+
+		if (unlikely(!identity_fits(&identity, request->layout)))
+		{
+			shared_unlock();
+			identity_refuse(&identity, request->layout);
+		}
+		else if (unlikely(request->covered_us < 0))
+		{
+			shared_unlock();
+			horizon_attach();
+		}
+		else if (!identity.uses_registry ||
+				 (leased &&
+				  lease_enter(&shared->lease, &shared->generator, policy)))
+		{
+			request->lease_end_us =
+				identity.uses_registry ? shared->lease.term.end_us : 0;
+			*node_bits = identity_bits(&identity, request->layout);
+			return shared;
+		}
+		else if (!leased && lease_is_imminent(&shared->lease, &identity))
+		{
+			shared_unlock();
+			(void) sleep_for(LEASE_POLL_US);
+		}
+		else
+			refuse_for_lease(shared, wall_clock_us());
+	}
 }
 
 /*
@@ -94,9 +159,11 @@ decide_and_take(Shared *shared, const Request *request, const Policy *policy,
 	grant->first_ticket = window->first_ticket;
 	grant->size = window->size;
 	grant->step = run.step;
-	grant->first_id = decision->tick_bits |
-					  identity_bits(&shared->identity, layout) |
+	grant->first_id = decision->tick_bits | attempt->node_bits |
 					  window->first_sequence * run.step;
+
+	if (request->lease_end_us > 0)
+		shared->lease.used_us = max64(shared->lease.used_us, decision->tick_us);
 
 	run.first_id = grant->first_id + (int64) offset * run.step;
 	return run;
@@ -123,28 +190,10 @@ issue_run(Grant *grant, int64 wanted, const char *caller)
 
 	for (;;)
 	{
-		Shared *shared;
 		Attempt attempt;
+		Shared *shared = lock_when_ready(&request, &policy, &attempt.node_bits);
 		Run run;
 
-		CHECK_FOR_INTERRUPTS();
-		identity_refresh();
-
-		shared = shared_lock();
-		if (unlikely(!identity_fits(&shared->identity, request.layout)))
-		{
-			Identity identity = shared->identity;
-
-			shared_unlock();
-			identity_refuse(&identity, request.layout);
-		}
-		request.covered_us = horizon_covered_us(shared);
-		if (unlikely(request.covered_us < 0))
-		{
-			shared_unlock();
-			horizon_attach();
-			continue;
-		}
 		attempt.old_fault = shared->generator.clock.fault;
 		run =
 			decide_and_take(shared, &request, &policy, wanted, grant, &attempt);
@@ -173,6 +222,9 @@ issue_run(Grant *grant, int64 wanted, const char *caller)
 
 				/* A disk slower than the step would keep us extending. */
 				margin_us = max64(2 * margin_us, HORIZON_STEP_US);
+				break;
+			case ACTION_REFUSE_LEASE:
+				refuse_for_lease(shared_lock(), attempt.decision.tick_us);
 				break;
 			case ACTION_REFUSE_ROLLBACK:
 			case ACTION_REFUSE_EARLY:

@@ -16,6 +16,7 @@
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
 
+#include "core/ascii.h"
 #include "server/compat.h"
 #include "server/config_files.h"
 #include "server/grant.h"
@@ -31,6 +32,9 @@ typedef struct Placeholder
 static Placeholder placeholders[] = {
 	{.name = WORKER_ID_SETTING},
 	{.name = DATACENTER_ID_SETTING},
+	{.name = WORKER_SOURCE_SETTING},
+	{.name = REGISTRY_SETTING},
+	{.name = "snowflake.lease_duration"},
 	{.name = "snowflake.rollback_wait"},
 	{.name = "snowflake.on_clock_rollback"},
 	{.name = "snowflake.max_drift"},
@@ -46,11 +50,14 @@ static const struct config_enum_entry rollback_options[] = {
 	{NULL, 0, false},
 };
 
+char *registry_conninfo;
 bool identity_settings_changed;
 
 static bool settings_defined;
 static char *worker_id;
 static char *datacenter_id;
+static char *worker_source;
+static int lease_duration_s = 60;
 static int rollback_wait_ms = 5;
 static int refuse_rollback = false;
 static int max_drift_ms = 1000;
@@ -72,18 +79,46 @@ parse_node_number(const char *text, int32 *number)
 	return *end == '\0';
 }
 
+bool
+parse_worker_source(const char *text, IdentitySource *source)
+{
+	for (int i = SOURCE_SETTING; i <= SOURCE_LEASE; i++)
+		if (ascii_spells(text, text + strlen(text), identity_source_names[i]))
+		{
+			*source = (IdentitySource) i;
+			return true;
+		}
+	return false;
+}
+
 /*
- * The node numbers are strings so that a typo in the configuration file is
- * kept, and stops generation.  An integer setting would drop it and go on as
+ * The identity settings are strings so that a typo in a file is kept, and
+ * stops generation.  An integer or enum setting would drop it and go on as
  * worker 0.  A statement such as ALTER SYSTEM can be refused outright.
  */
+static bool
+may_refuse(const char *value)
+{
+	return settings_defined && ActivePortal != NULL && value != NULL;
+}
+
+static bool
+check_worker_source(char **value, void **extra, GucSource source)
+{
+	IdentitySource parsed;
+
+	if (!may_refuse(*value) || parse_worker_source(*value, &parsed))
+		return true;
+	GUC_check_errhint("Available values: setting, environment, hostname, lease.");
+	return false;
+}
+
 static bool
 check_node_number(char **value, void **extra, GucSource source)
 {
 	int32 number;
 
-	if (!settings_defined || ActivePortal == NULL || *value == NULL ||
-		parse_node_number(*value, &number))
+	if (!may_refuse(*value) || parse_node_number(*value, &number))
 		return true;
 	GUC_check_errdetail("The value must be a whole number, 0 or more.");
 	return false;
@@ -114,6 +149,21 @@ define_settings(void)
 							   "Sets the datacenter number in this server's IDs.",
 							   NULL, &datacenter_id, "0", PGC_SIGHUP, 0,
 							   check_node_number, assign_identity, NULL);
+	DefineCustomStringVariable(WORKER_SOURCE_SETTING,
+							   "Sets where the worker number comes from.",
+							   "One of setting, environment, hostname and lease.",
+							   &worker_source, "setting", PGC_SIGHUP, 0,
+							   check_worker_source, assign_identity, NULL);
+	DefineCustomStringVariable(
+		REGISTRY_SETTING,
+		"Sets the connection string of the registry that leases worker numbers.",
+		NULL, &registry_conninfo, "", PGC_SIGHUP, GUC_SUPERUSER_ONLY, NULL,
+		assign_identity, NULL);
+	DefineCustomIntVariable("snowflake.lease_duration",
+							"Sets how long a lease outlasts its last renewal.",
+							NULL, &lease_duration_s, lease_duration_s, 1,
+							SECS_PER_DAY, PGC_SIGHUP, GUC_UNIT_S, NULL, NULL,
+							NULL);
 	DefineCustomIntVariable("snowflake.rollback_wait",
 							"Sets the largest step back of the clock that is waited out.",
 							NULL, &rollback_wait_ms, rollback_wait_ms, 0,
@@ -157,8 +207,10 @@ settings_init(void)
 		if (setting == NULL || setting->reset_source == PGC_S_DEFAULT)
 			continue;
 		p->source = setting->reset_source;
-		p->value = MemoryContextStrdup(TopMemoryContext,
-									   GetConfigOptionResetString(p->name));
+		p->value = strcmp(p->name, REGISTRY_SETTING) == 0 ?
+					   "(hidden)" :
+					   MemoryContextStrdup(TopMemoryContext,
+										   GetConfigOptionResetString(p->name));
 	}
 
 	define_settings();
@@ -182,6 +234,12 @@ settings_policy(void)
 		.refuse_rollback = refuse_rollback,
 		.random_start = random_start,
 	};
+}
+
+int64
+settings_lease_duration_us(void)
+{
+	return lease_duration_s * US_PER_SECOND;
 }
 
 static bool

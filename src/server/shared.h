@@ -15,6 +15,7 @@
 #include "server/horizon_file.h"
 #include "server/horizon_sequence.h"
 #include "server/identity.h"
+#include "server/lease.h"
 #include "server/window.h"
 
 typedef struct Shared
@@ -27,6 +28,7 @@ typedef struct Shared
 	/* Guarded by lock. */
 	Generator generator;
 	Identity identity;
+	Lease lease;
 
 	/* Changed under both locks, so either suffices for reading. */
 	bool horizon_loaded;
@@ -37,6 +39,7 @@ typedef struct Shared
 	HorizonFile file;
 	OwnHorizons own;
 	int64 abandoned_us; /* as in HorizonRecord */
+	Origin origin;		/* likewise */
 
 	/* Constant. */
 	bool preloaded;

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
+
 #include "server/clocks.h"
 #include "server/horizon.h"
 #include "server/settings.h"
@@ -29,6 +31,8 @@ status_read(void)
 	Shared *shared;
 	Generator *gen;
 	Reading reading;
+	Lease lease;
+	int64 now_us;
 
 	/* A session that has lost a setting must not speak for the server. */
 	if (rejected == NULL)
@@ -38,7 +42,9 @@ status_read(void)
 	gen = &shared->generator;
 	reading = read_clocks();
 
-	status.identity = shared->identity;
+	status.identity = identity_in_force();
+	lease = shared->lease;
+	now_us = max64(judge(gen, reading).now_us, generator_latest_tick_us(gen));
 	status.clock_state = judge(gen, reading).state;
 	status.lead_us = max64(generator_latest_tick_us(gen) - reading.wall_us, 0);
 	status.horizon_us = gen->horizon_us;
@@ -47,12 +53,22 @@ status_read(void)
 	status.preloaded = shared->preloaded;
 	shared_unlock();
 
+	status.leased =
+		status.identity.uses_registry && lease_serves(&lease, &status.identity);
+	status.lease_end_us = lease.term.end_us;
+	status.lease_left_us = lease.term.end_us - now_us;
+	if (lease.problem[0] != '\0')
+		status.lease_problem = pstrdup(lease.problem);
+
 	if (rejected != NULL)
 		status.problem = psprintf("The value of %s was rejected.", rejected);
 	else if (status.identity.problem[0] != '\0')
 		status.problem = pstrdup(status.identity.problem);
 	else if (!intact)
 		status.problem = "The horizon file is damaged.";
+	else if (status.identity.uses_registry && !RecoveryInProgress() &&
+			 (!status.leased || status.lease_left_us < 0))
+		status.problem = lease_obstacle(&lease, &status.identity, now_us);
 	return status;
 }
 

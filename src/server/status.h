@@ -18,6 +18,10 @@ typedef struct Status
 	Counters counters;
 	int64 horizon_writes;
 	bool preloaded;
+	bool leased;
+	int64 lease_end_us;		   /* if leased */
+	int64 lease_left_us;	   /* likewise; negative once it has run out */
+	const char *lease_problem; /* why the last attempt failed, or NULL */
 } Status;
 
 extern Status status_read(void);
