@@ -1,0 +1,463 @@
+package Snowflake::Fleet;
+
+=pod
+
+=head1 NAME
+
+Snowflake::Fleet - a registry, servers that lease from it, and all their IDs
+
+=head1 SYNOPSIS
+
+  my $fleet = Snowflake::Fleet->create;
+  my @nodes = map { $fleet->add($_) } qw(east west);
+
+  $fleet->load(@nodes);
+  $fleet->registry->restart;
+  $fleet->wait_for_progress(@nodes);
+  $fleet->finish_ok;
+
+=head1 DESCRIPTION
+
+The servers reach the registry over loopback TCP, each as a role of its own
+name. They run without C<snowflake.random_start>, so two that shared a number
+and a millisecond would make the same ID.
+
+A trigger in the registry keeps every lease that was ever granted in the table
+C<history>, against which each ID is checked.
+
+=over
+
+=cut
+
+use strict;
+use warnings FATAL => 'all';
+
+use Carp qw(croak);
+use File::Copy qw(copy);
+use IPC::Run ();
+use List::Util qw(any first);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use Snowflake::Node;
+use Snowflake::Test qw(id_worker poll_until);
+use Test::More;
+
+# pgbench has no way to leave early but an error.
+my $STOP_MESSAGE = 'the load is over';
+
+# A refusal for want of a lease is recorded as a NULL.
+my $SERVER_SCHEMA = <<~"SQL";
+	CREATE TABLE attempts (n serial, id bigint);
+	CREATE TABLE running ();
+	CREATE FUNCTION attempt() RETURNS bigint LANGUAGE plpgsql AS \$\$
+	BEGIN
+		RETURN snowflake_nextval();
+	EXCEPTION WHEN object_not_in_prerequisite_state THEN
+		IF SQLERRM NOT LIKE '%without a valid lease%' THEN
+			RAISE;
+		END IF;
+		RETURN NULL;
+	END \$\$;
+	CREATE PROCEDURE work() LANGUAGE plpgsql AS \$\$
+	BEGIN
+		IF NOT EXISTS (SELECT FROM running) THEN
+			RAISE '$STOP_MESSAGE';
+		END IF;
+		INSERT INTO attempts (id) SELECT attempt() FROM generate_series(1, 20);
+	END \$\$;
+	SQL
+
+my $REGISTRY_SCHEMA = <<~'SQL';
+	CREATE EXTENSION snowflake_registry;
+	CREATE TABLE history (token uuid PRIMARY KEY, server text, worker_id int,
+		range_start timestamptz, range_end timestamptz);
+	CREATE FUNCTION record() RETURNS trigger LANGUAGE plpgsql AS $$
+	BEGIN
+		INSERT INTO public.history
+		VALUES (coalesce(NEW.token, OLD.token), split_part(NEW.holder, ' ', 1),
+			NEW.worker_id, NEW.range_start, NEW.range_end)
+		ON CONFLICT (token) DO UPDATE SET range_end = NEW.range_end;
+		RETURN NULL;
+	END $$;
+	CREATE TRIGGER record AFTER INSERT OR UPDATE ON snowflake_registry.leases
+	FOR EACH ROW EXECUTE FUNCTION record();
+	SQL
+
+=pod
+
+=item Snowflake::Fleet->create
+
+Returns a fleet with a running registry and no servers.
+
+=item $fleet->registry
+
+The registry's Snowflake::Node. It runs on the real clock.
+
+=cut
+
+sub create
+{
+	my ($class) = @_;
+	my $registry = Snowflake::Node->create(
+		'registry',
+		real_clock => 1,
+		preload => 0,
+		streaming => 1,
+		conf => "listen_addresses = '127.0.0.1'");
+
+	# The servers are copies of this one, which is quicker than initdb.
+	$registry->sql($SERVER_SCHEMA);
+	$registry->backup('base');
+	$registry->sql($REGISTRY_SCHEMA);
+	return bless { registry => $registry, ids => {}, loads => {} }, $class;
+}
+
+sub registry
+{
+	my ($self) = @_;
+
+	return $self->{registry};
+}
+
+=pod
+
+=item $fleet->add($name, %options)
+
+Returns a running Snowflake::Node, which may not have its lease yet. Options:
+
+  worker      a fixed number to claim; by default it leases any
+  duration    snowflake.lease_duration; by default longer than any test
+  clock       offset of a movable clock; by default the real clock
+  clock_of    a server whose movable clock to copy, such as a stopped one
+  stop_clock  start with the movable clock stopped
+  from        a server whose backup named "base" to start from
+  standby     stream from that server
+  conf        lines for postgresql.conf
+
+=cut
+
+sub add
+{
+	my ($self, $name, %options) = @_;
+	my $registry = $self->registry;
+	my $node = Snowflake::Node->new($name);
+
+	$registry->sql("CREATE ROLE $name LOGIN IN ROLE snowflake_registry_client");
+	$node->init_from_backup($options{from} // $registry,
+		'base', has_streaming => $options{standby});
+	$node->configure(
+		cluster_name => $name,
+		shared_preload_libraries => 'snowflake',
+		'snowflake.registry' => $self->conninfo($registry) . " user=$name",
+		'snowflake.lease_duration' => $options{duration} // '1h',
+		'snowflake.random_start' => 'off',
+		'snowflake.worker_id' => $options{worker},
+		'snowflake.worker_source' => defined $options{worker}
+		? 'setting'
+		: 'lease');
+	$node->append_conf('postgresql.conf', $options{conf}) if $options{conf};
+
+	$node->{real_clock} = !defined $options{clock} && !$options{clock_of};
+	$node->set_clock($options{clock} // 0) unless $node->{real_clock};
+	$node->stop_clock if $options{stop_clock};
+	if ($options{clock_of})
+	{
+		copy($options{clock_of}->basedir . '/clock', $node->basedir)
+		  or croak "could not copy the clock: $!";
+	}
+
+	$node->start;
+	return $node;
+}
+
+=pod
+
+=item $fleet->conninfo($node)
+
+A connection string that reaches the node over TCP.
+
+=item $fleet->holders
+
+The registry's view of the numbers, one a line, as "worker server state".
+
+=cut
+
+sub conninfo
+{
+	my ($self, $node) = @_;
+
+	return 'host=127.0.0.1 dbname=postgres port=' . $node->port;
+}
+
+sub holders
+{
+	my ($self) = @_;
+
+	return $self->registry->sql(<<~'SQL');
+		SELECT concat_ws(' ', worker_id, split_part(holder, ' ', 1), state)
+		FROM snowflake_registry.holders ORDER BY worker_id
+		SQL
+}
+
+=pod
+
+=item $fleet->pool($node, @ids)
+
+Records IDs that the node made, for C<finish_ok>, and returns them.
+
+=item $fleet->ids($node, $count)
+
+Generates, pools and returns that many IDs, trying again while the node refuses
+for want of a lease.
+
+=cut
+
+sub pool
+{
+	my ($self, $node, @ids) = @_;
+
+	push @{ $self->{ids}{ $node->name } }, @ids;
+	return @ids;
+}
+
+sub ids
+{
+	my ($self, $node, $count) = @_;
+	my @ids;
+
+	poll_until(
+		'IDs from ' . $node->name,
+		sub {
+			my $wanted = @ids ? $count - @ids : 1;
+
+			push @ids, split ' ',
+			  $node->sql("SELECT attempt() FROM generate_series(1, $wanted)");
+			@ids == $count;
+		});
+	return $self->pool($node, @ids);
+}
+
+=pod
+
+=item $fleet->load(@nodes)
+
+Starts two clients on each node, and returns once each node is generating. The
+clients outlast refusals, but not a crash: call this again after one.
+
+=cut
+
+sub load
+{
+	my ($self, @nodes) = @_;
+
+	for my $node (@nodes)
+	{
+		my $script = $node->basedir . '/work.pgbench';
+		my $old = $self->{loads}{ $node->name };
+
+		$old->{pgbench}->finish if $old;
+		append_to_file($script, "CALL work();\n") unless -e $script;
+		$node->sql('INSERT INTO running DEFAULT VALUES');
+		$self->{loads}{ $node->name } = {
+			node => $node,
+			pgbench => IPC::Run::start(
+				[
+					$node->installed_command('pgbench'), '--no-vacuum',
+					'--client=2', '--rate=200',
+					'--time=3600', "--file=$script",
+					$node->connstr('postgres')
+				],
+				'>', "$script.out", '2>', "$script.err")
+		};
+	}
+	return $self->wait_for_progress(@nodes);
+}
+
+=pod
+
+=item $fleet->wait_for_progress(@nodes)
+
+Returns once the clients of each node have made 2,000 more IDs.
+
+=item $fleet->wait_for_refusals(@nodes)
+
+Returns once the clients of each node have been refused 2,000 more times.
+
+=item $fleet->refusals($node)
+
+How often the node's present clients have been refused.
+
+=cut
+
+sub _wait_for_attempts
+{
+	my ($what, $condition, @nodes) = @_;
+	my $query = "SELECT count(*) FROM attempts WHERE $condition";
+	my %goal = map { $_->name => $_->sql($query) + 2000 } @nodes;
+
+	for my $node (@nodes)
+	{
+		poll_until("$what on " . $node->name,
+			sub { $node->sql($query) >= $goal{ $node->name } });
+	}
+	return;
+}
+
+sub wait_for_progress
+{
+	my ($self, @nodes) = @_;
+
+	return _wait_for_attempts('IDs', 'id IS NOT NULL', @nodes);
+}
+
+sub wait_for_refusals
+{
+	my ($self, @nodes) = @_;
+
+	return _wait_for_attempts('refusals', 'id IS NULL', @nodes);
+}
+
+sub refusals
+{
+	my ($self, $node) = @_;
+
+	return $node->sql('SELECT count(*) FROM attempts WHERE id IS NULL');
+}
+
+=pod
+
+=item $fleet->unload($node)
+
+Stops the node's clients, and pools and returns their IDs. Dies if a client met
+any error but a refusal.
+
+=cut
+
+sub unload
+{
+	my ($self, $node) = @_;
+
+	$node->sql('DELETE FROM running');
+	(delete $self->{loads}{ $node->name })->{pgbench}->finish;
+	croak "a client failed: $1"
+	  if slurp_file($node->basedir . '/work.pgbench.err') =~
+	  /((?:ERROR|FATAL):  (?!$STOP_MESSAGE).*)/;
+
+	return $self->pool($node, split ' ',
+		$node->sql('SELECT id FROM attempts ORDER BY id; TRUNCATE attempts'));
+}
+
+=pod
+
+=item $fleet->processes($node)
+
+A hash from the process ID of each child of the node's postmaster to its title.
+Unlike pg_stat_activity, it includes the lease worker.
+
+=item $fleet->postmaster($node)
+
+=item $fleet->lease_worker($node)
+
+Their process IDs. The second waits until there is such a process.
+
+=cut
+
+sub postmaster
+{
+	my ($self, $node) = @_;
+
+	return (split /\n/, slurp_file($node->data_dir . '/postmaster.pid'))[0];
+}
+
+sub processes
+{
+	my ($self, $node) = @_;
+	my $postmaster = $self->postmaster($node);
+
+	# Any process may end while we look.
+	my $read = sub {
+		my ($file) = @_;
+		return eval { slurp_file($file) } // '';
+	};
+
+	return map { $_ => $read->("/proc/$_/cmdline") }
+	  grep { $read->("/proc/$_/status") =~ /^PPid:\s+$postmaster$/m }
+	  map { m{(\d+)$} } glob '/proc/[0-9]*';
+}
+
+sub lease_worker
+{
+	my ($self, $node) = @_;
+	my $pid;
+
+	poll_until(
+		'the lease worker',
+		sub {
+			my %title = $self->processes($node);
+			$pid = first { $title{$_} =~ /snowflake lease worker/ } keys %title;
+		});
+	return $pid;
+}
+
+=pod
+
+=item $fleet->finish_ok
+
+Stops all clients, and asserts that no pooled ID was issued twice, that each
+lies in a range granted to its server, and that no ranges of a number overlap.
+
+=back
+
+=cut
+
+sub finish_ok
+{
+	my ($self) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my ($total, $strays, %seen) = (0, 0);
+
+	$self->unload($_) for map { $_->{node} } values %{ $self->{loads} };
+
+	for my $server (keys %{ $self->{ids} })
+	{
+		my @ranges = $self->_ranges($server);
+
+		for my $id (@{ $self->{ids}{$server} })
+		{
+			my ($worker, $tick_us) = (id_worker($id), ($id >> 22) * 1000);
+
+			$total++;
+			$seen{$id} = 1;
+			$strays++
+			  unless any {
+				$_->[0] == $worker && $_->[1] < $tick_us && $tick_us <= $_->[2]
+			  } @ranges;
+		}
+	}
+	croak 'no IDs were pooled' unless $total;
+
+	note "$total IDs pooled";
+	is($total - keys %seen, 0, 'no ID was issued twice');
+	is($strays, 0, "no ID lies outside its server's ranges");
+	is($self->registry->sql(<<~'SQL'), '', 'no ranges of one number overlap');
+		SELECT * FROM history a JOIN history b USING (worker_id)
+		WHERE a.token < b.token
+			AND tstzrange(a.range_start, a.range_end, '(]')
+				&& tstzrange(b.range_start, b.range_end, '(]')
+		SQL
+	return;
+}
+
+# Each as [worker, start, end], in microseconds since the default epoch.
+sub _ranges
+{
+	my ($self, $server) = @_;
+
+	return map { [ split /\|/ ] } split /\n/, $self->registry->sql(<<~"SQL");
+		SELECT worker_id,
+			(extract(epoch FROM range_start - '2020-01-01Z') * 1e6)::bigint,
+			(extract(epoch FROM range_end - '2020-01-01Z') * 1e6)::bigint
+		FROM history WHERE server = '$server'
+		SQL
+}
+
+1;
