@@ -1,0 +1,57 @@
+# A holder that is frozen past its lease wakes to find its number given away.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Snowflake::Fleet;
+use Snowflake::Test qw(:all);
+use Test::More;
+
+my $fleet = Snowflake::Fleet->create;
+my $sleeper = $fleet->add('sleeper', duration => '2s');
+my @frozen;
+
+# A frozen server could not be shut down after a failure.
+END { kill 'CONT', @frozen; }
+
+$fleet->load($sleeper);
+
+@frozen = $fleet->postmaster($sleeper);
+kill 'STOP', @frozen;
+my %children = $fleet->processes($sleeper);
+push @frozen, keys %children;
+kill 'STOP', @frozen;
+
+# Its sessions must find out by themselves, with no news from the registry.
+$fleet->registry->sql('ALTER ROLE sleeper NOLOGIN');
+poll_until(
+	'the lease to expire',
+	sub {
+		$fleet->registry->sql(
+			"SELECT count(*) FROM pg_stat_activity WHERE usename = 'sleeper'")
+		  == 0
+		  && $fleet->holders eq '0 sleeper expired';
+	});
+
+my $heir = $fleet->add('heir');
+$fleet->load($heir);
+is($fleet->holders, '0 heir held', 'the number is given to another');
+
+kill 'CONT', splice @frozen;
+$fleet->wait_for_progress($heir);
+refused_ok(
+	$sleeper,
+	'SELECT snowflake_nextval()',
+	{ sqlstate => '55000', cause => qr/The lease ends at/ },
+	'the woken server refuses');
+
+$fleet->registry->sql('ALTER ROLE sleeper LOGIN');
+$fleet->wait_for_progress($sleeper, $heir);
+is($sleeper->count_in_log(qr/lost its lease on datacenter 0, worker 0/),
+	1, 'it logs the loss');
+is($sleeper->status('worker_id'), 1, 'and goes on under another number');
+is($heir->status('worker_id'), 0, 'leaving the old one to its new holder');
+
+$fleet->finish_ok;
+
+done_testing();

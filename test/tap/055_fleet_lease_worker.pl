@@ -1,0 +1,39 @@
+# The lease worker is terminated, and then killed, under load.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Snowflake::Fleet;
+use Snowflake::Test qw(:all);
+use Test::More;
+
+my $fleet = Snowflake::Fleet->create;
+my $bystander = $fleet->add('bystander');
+$fleet->ids($bystander, 1);
+my $victim = $fleet->add('victim', conf => 'restart_after_crash = on');
+$fleet->ids($victim, 1);
+$fleet->load($bystander, $victim);
+
+my $worker = $fleet->lease_worker($victim);
+my $end = $victim->status('lease_end');
+
+kill 'TERM', $worker;
+poll_until('a renewal', sub { $victim->status('lease_end') ne $end });
+$fleet->wait_for_progress($victim);
+isnt($fleet->lease_worker($victim), $worker, 'a terminated worker is replaced');
+is($victim->count_in_log(qr/snowflake leased/), 1, 'and the lease is kept');
+is($fleet->refusals($victim), 0, 'with no call refused meanwhile');
+
+# The postmaster answers this by starting afresh, with new shared memory.
+kill 'KILL', $fleet->lease_worker($victim);
+poll_until('a new lease',
+	sub { $victim->count_in_log(qr/snowflake leased/) == 2 });
+$fleet->load($victim);
+is( $fleet->holders,
+	"0 bystander held\n1 victim held\n2 victim held",
+	'after a kill the server is a new holder, and the old lease must run out');
+is($victim->status('worker_id'), 2, 'it uses the new number');
+
+$fleet->finish_ok;
+
+done_testing();
