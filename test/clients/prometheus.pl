@@ -33,7 +33,10 @@ sub monitor
 }
 
 my $one = Snowflake::Node->create('one', streaming => 1);
-my $two = Snowflake::Node->create('two', conf => 'snowflake.worker_id = 2');
+my $two = Snowflake::Node->create(
+	'two',
+	preload => 1,
+	conf => 'snowflake.worker_id = 2');
 $_->sql($role) for $one, $two;
 my @targets = map { monitor($_) } $one, $two;
 
@@ -104,7 +107,24 @@ $one->set_clock(0);
 $two->sql('REVOKE pg_monitor FROM exporter');
 alerts_are('NotMonitored', 'an exporter that cannot read the view');
 
-$two->sql('GRANT pg_monitor TO exporter');
+$two->sql(<<~'SQL');
+	GRANT pg_monitor TO exporter;
+	CREATE EXTENSION snowflake_registry;
+	CREATE ROLE fleet LOGIN IN ROLE snowflake_registry_client;
+	SQL
+$two->configure(
+	'snowflake.lease_duration' => '1h',
+	'snowflake.registry' =>
+	  sprintf('host=%s port=%d dbname=postgres user=fleet', $two->host, $two->port));
+$two->reload;
+$two->id;
+
+# A reload brings the next renewal forward.
+$two->sql('ALTER ROLE fleet NOLOGIN');
+$two->reload;
+alerts_are('LeaseNotRenewed', 'a registry that turns its holder away');
+
+$two->sql('ALTER ROLE fleet LOGIN');
 alerts_are('', 'none is left when all is well');
 
 my $standby = monitor($one->create_standby('standby'));
