@@ -26,8 +26,8 @@
 /* For everything that is still done after a request to shut down. */
 #define SHUTDOWN_GRACE_US US_PER_SECOND
 
-/* The options that can be lists, with an element for each host. */
-static const char *const host_options[] = {"host", "hostaddr", "port"};
+/* Well above the number of options that libpq has. */
+#define MAX_OPTIONS 128
 
 static bool
 has_time(const RemoteQuery *query, int64 *deadline_us)
@@ -90,28 +90,39 @@ list_element(const char *list, int n)
 	return pnstrdup(list, strcspn(list, ","));
 }
 
+/* Can the option be a list, with an element for each host? */
+static bool
+is_per_host(const char *keyword)
+{
+	return strcmp(keyword, "host") == 0 || strcmp(keyword, "hostaddr") == 0 ||
+		   strcmp(keyword, "port") == 0;
+}
+
 /* Start connecting to host n of the list.  NULL past its end. */
 static PGconn *
-start_connection(const char *conninfo, const PQconninfoOption *options, int n)
+start_connection(const PQconninfoOption *options, int n)
 {
-	/* The string overrides what comes before it, and the host overrides it. */
-	const char *keywords[] = {"fallback_application_name",
-							  "target_session_attrs",
-							  "dbname",
-							  host_options[0],
-							  host_options[1],
-							  host_options[2],
-							  NULL};
-	const char *values[lengthof(keywords)] = {"snowflake", "read-write",
-											  conninfo};
-	bool exists = false;
+	/* Our defaults come first, so that the options override them. */
+	const char *keywords[MAX_OPTIONS + 1] = {"fallback_application_name",
+											 "target_session_attrs"};
+	const char *values[MAX_OPTIONS + 1] = {"snowflake", "read-write"};
+	int count = 2;
+	bool exists = n == 0;
 
-	for (size_t i = 0; i < lengthof(host_options); i++)
+	for (; options->keyword != NULL && count < MAX_OPTIONS; options++)
 	{
-		values[3 + i] = list_element(option_value(options, host_options[i]), n);
-		exists |= values[3 + i] != NULL;
+		const char *element;
+
+		if (options->val == NULL)
+			continue;
+		element = is_per_host(options->keyword) ?
+					  list_element(options->val, n) :
+					  NULL;
+		exists |= element != NULL;
+		keywords[count] = options->keyword;
+		values[count++] = element ? element : options->val;
 	}
-	return exists ? PQconnectStartParams(keywords, values, true) : NULL;
+	return exists ? PQconnectStartParams(keywords, values, false) : NULL;
 }
 
 /* The first line of libpq's message.  It names hosts and roles, no password. */
@@ -200,16 +211,25 @@ run_query(PGconn *conn, RemoteQuery *query)
 	return problem;
 }
 
-/* An unescaped "@" or "/" in a URI's password moves it where messages quote. */
+/*
+ * Has a slip moved the password to where messages quote it?  In a URI, an
+ * unescaped "@" or "/" does, or a missing host.  Elsewhere an empty value does,
+ * as in "user= password=secret".
+ */
 static bool
 is_misread(const char *conninfo, const PQconninfoOption *options)
 {
-	const char *host = option_value(options, "host");
+	const char *port = option_value(options, "port");
 
-	return strstr(conninfo, "://") != NULL &&
-		   (strchr(host, '@') != NULL ||
-			strchr(option_value(options, "port"), '@') != NULL ||
-			strchr(option_value(options, "dbname"), '@') != NULL);
+	for (const PQconninfoOption *option = options; option->keyword; option++)
+		if (option->val != NULL && option->dispchar[0] != '*' &&
+			strstr(option->val, "password=") != NULL)
+			return true;
+
+	return port[strspn(port, "0123456789, ")] != '\0' ||
+		   (strstr(conninfo, "://") != NULL &&
+			(strchr(option_value(options, "host"), '@') != NULL ||
+			 strchr(option_value(options, "dbname"), '@') != NULL));
 }
 
 /* Run the query on the first writable host.  Returns NULL, or why it failed. */
@@ -233,8 +253,7 @@ remote_run(const char *conninfo, RemoteQuery *query)
 	timeout_us =
 		timeout_us > 0 ? min64(timeout_us, 3600) * US_PER_SECOND : TIMEOUT_US;
 
-	for (int n = 0;
-		 !connected && (conn = start_connection(conninfo, options, n)); n++)
+	for (int n = 0; !connected && (conn = start_connection(options, n)); n++)
 	{
 		char *failure = finish_connection(conn, query, timeout_us);
 
