@@ -90,8 +90,12 @@ BEGIN
 END
 $$;
 
+-- The servers' functions give up on a lock before their caller gives up on
+-- them.  Otherwise one open transaction would queue every renewal behind a
+-- waiting claim, and abandoned calls would fill max_connections.
 CREATE FUNCTION renew(token uuid, duration interval) RETURNS timestamptz
-LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET lock_timeout = '2s' AS $$
     UPDATE snowflake_registry.leases l
     SET range_end = greatest(l.range_end, snowflake_registry.grant_until(duration)),
         renewed_at = clock_timestamp()
@@ -106,7 +110,8 @@ CREATE FUNCTION acquire(token uuid, holder text, datacenter integer,
                         worker integer, duration interval,
                         OUT worker_id integer, OUT range_start timestamptz,
                         OUT range_end timestamptz)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET lock_timeout = '2s' AS $$
 #variable_conflict use_variable
 DECLARE
     previous snowflake_registry.leases;
@@ -154,7 +159,8 @@ COMMENT ON FUNCTION acquire IS
 'lease the given worker number, or the lowest free one if it is NULL';
 
 CREATE FUNCTION release(token uuid, used_until timestamptz) RETURNS void
-LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET lock_timeout = '2s' AS $$
     UPDATE snowflake_registry.leases l
     SET token = NULL,
         range_end = least(l.range_end, greatest(l.range_start, used_until))
