@@ -38,10 +38,19 @@ lease_is_imminent(Lease *lease, const Identity *identity)
 	return steady_clock_us() < lease->patience_end_us;
 }
 
+/* Would the lease drag the server along after a registry with a wild clock? */
+bool
+lease_is_a_leap_away(const Lease *lease, const Generator *gen, int64 wall_us,
+					 const Policy *policy)
+{
+	return policy->max_leap_us > 0 && lease->term.start_us > gen->floor_us &&
+		   lease->term.start_us - max64(wall_us, gen->horizon_us) >
+			   policy->max_leap_us;
+}
+
 /*
  * Keep the generator beyond the start of the lease.  No tick is open the first
- * time, since a new lease retires them all.  Returns false rather than let a
- * registry with a wild clock drag the server along.
+ * time, since a new lease retires them all.  Returns false if it is a leap away.
  */
 bool
 lease_enter(const Lease *lease, Generator *gen, const Policy *policy)
@@ -53,9 +62,7 @@ lease_enter(const Lease *lease, Generator *gen, const Policy *policy)
 		return true;
 
 	reading = read_clocks();
-	if (policy->max_leap_us > 0 &&
-		start_us - max64(reading.wall_us, gen->horizon_us) >
-			policy->max_leap_us)
+	if (lease_is_a_leap_away(lease, gen, reading.wall_us, policy))
 		return false;
 	generator_inherit(gen, reading, start_us, start_us - HORIZON_STEP_US);
 	return true;
@@ -65,7 +72,7 @@ lease_enter(const Lease *lease, Generator *gen, const Policy *policy)
 char *
 lease_obstacle(const Lease *lease, const Identity *identity, int64 now_us)
 {
-	bool failed = lease->problem[0] != '\0';
+	bool failed = lease->problem[0] != '\0' && lease_is_for(lease, identity);
 
 	if (!lease_serves(lease, identity))
 		return psprintf("The server has no lease: %s.",

@@ -31,6 +31,8 @@ typedef struct Lease
 extern bool lease_is_for(const Lease *lease, const Identity *identity);
 extern bool lease_serves(const Lease *lease, const Identity *identity);
 extern bool lease_is_imminent(Lease *lease, const Identity *identity);
+extern bool lease_is_a_leap_away(const Lease *lease, const Generator *gen,
+								 int64 wall_us, const Policy *policy);
 extern bool lease_enter(const Lease *lease, Generator *gen,
 						const Policy *policy);
 extern char *lease_obstacle(const Lease *lease, const Identity *identity,

@@ -225,7 +225,11 @@ tend_lease(int64 *due_us)
 		return 0;
 	}
 
-	if (steady_clock_us() >= *due_us && registry_conninfo[0] != '\0')
+	/* A session has seen a registry in the files before we have. */
+	if (registry_conninfo[0] == '\0')
+		return LONGEST_SLEEP_MS;
+
+	if (steady_clock_us() >= *due_us)
 	{
 		int64 pause_us = attend(&lease);
 

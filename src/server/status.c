@@ -31,7 +31,9 @@ status_read(void)
 	Shared *shared;
 	Generator *gen;
 	Reading reading;
+	Policy policy = settings_policy();
 	Lease lease;
+	bool too_far;
 	int64 now_us;
 
 	/* A session that has lost a setting must not speak for the server. */
@@ -44,6 +46,7 @@ status_read(void)
 
 	status.identity = identity_in_force();
 	lease = shared->lease;
+	too_far = lease_is_a_leap_away(&lease, gen, reading.wall_us, &policy);
 	now_us = max64(judge(gen, reading).now_us, generator_latest_tick_us(gen));
 	status.clock_state = judge(gen, reading).state;
 	status.lead_us = max64(generator_latest_tick_us(gen) - reading.wall_us, 0);
@@ -55,6 +58,8 @@ status_read(void)
 
 	status.leased =
 		status.identity.uses_registry && lease_serves(&lease, &status.identity);
+	if (status.leased && !too_far)
+		now_us = max64(now_us, lease.term.start_us + 1);
 	status.lease_end_us = lease.term.end_us;
 	status.lease_left_us = lease.term.end_us - now_us;
 	if (lease.problem[0] != '\0')
@@ -67,7 +72,7 @@ status_read(void)
 	else if (!intact)
 		status.problem = "The horizon file is damaged.";
 	else if (status.identity.uses_registry && !RecoveryInProgress() &&
-			 (!status.leased || status.lease_left_us < 0))
+			 (!status.leased || too_far || status.lease_left_us < 0))
 		status.problem = lease_obstacle(&lease, &status.identity, now_us);
 	return status;
 }
