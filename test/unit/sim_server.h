@@ -224,6 +224,7 @@ session_decide(Session *session)
 		case ACTION_REFUSE_ROLLBACK:
 		case ACTION_REFUSE_EARLY:
 		case ACTION_REFUSE_LATE:
+		case ACTION_REFUSE_LEASE:
 			oracle_refusal(request->layout, session->decision.action);
 			session->phase = PHASE_IDLE;
 			break;
