@@ -1,0 +1,88 @@
+# The lease worker finds the writable host of a list, and no host can hold it.
+
+use strict;
+use warnings FATAL => 'all';
+
+use IO::Select;
+use IO::Socket::INET;
+use Snowflake::Node;
+use Snowflake::Test qw(:all);
+use Test::More;
+
+local $ENV{PGCTLTIMEOUT} = $PostgreSQL::Test::Utils::timeout_default;
+
+my $registry =
+  Snowflake::Node->create('registry', real_clock => 1, streaming => 1);
+$registry->sql('CREATE EXTENSION snowflake_registry');
+my $standby = $registry->create_standby('standby');
+my ($host, $port) = ($registry->host, $registry->port);
+
+# The kernel completes connections to this, and nothing ever answers.
+sub silent_listener
+{
+	return IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 50)
+	  // die "listen: $!\n";
+}
+
+my $node = Snowflake::Node->create('main', real_clock => 1, preload => 1);
+my $worker = 0;
+
+sub claim_from
+{
+	my ($conninfo) = @_;
+
+	$node->configure(
+		'snowflake.registry' => $conninfo,
+		'snowflake.worker_id' => ++$worker);
+	return $node->reload;
+}
+
+my $silent = silent_listener();
+my $escaped = $host =~ s{/}{%2F}gr;
+for my $case (
+	[
+		'a standby',
+		"host=$host,$host port=${\$standby->port},$port dbname=postgres"
+	],
+	[ 'down', "host=$host/none,$host port=$port dbname=postgres" ],
+	[
+		'without a port',
+		"postgresql://$escaped%2Fnone,$escaped:$port/postgres"
+	],
+	[
+		'silent',
+		"host=127.0.0.1,$host port=${\$silent->sockport},$port dbname=postgres connect_timeout=1"
+	])
+{
+	my ($name, $conninfo) = @$case;
+
+	claim_from($conninfo);
+	poll_until("a lease past a host that is $name",
+		sub { $node->status('problem') eq '' });
+	is(id_worker($node->id), $worker, "the first host is $name");
+}
+
+# Left to its time-out, the worker would now wait for an hour.
+$silent = silent_listener();
+$node->stop;
+$node->configure('snowflake.registry' =>
+	  "host=127.0.0.1 port=${\$silent->sockport} connect_timeout=3600");
+$node->start;
+poll_until('a connection', sub { IO::Select->new($silent)->can_read(0) });
+
+refused_ok(
+	$node,
+	"SET statement_timeout = '200ms'; SELECT snowflake_nextval()",
+	{ sqlstate => '57014', cause => qr/statement timeout/ },
+	'the wait for the first lease can be cancelled');
+refused_ok(
+	$node,
+	'SELECT snowflake_nextval()',
+	{ sqlstate => '55000', cause => qr/has not answered yet/ },
+	'and ends by itself');
+
+ok($node->stop('fast', fail_ok => 1), 'a silent registry blocks no shutdown');
+ok(-f $node->data_dir . '/snowflake.handback',
+	'the unanswered claim is left to be handed back');
+
+done_testing();
