@@ -20,6 +20,10 @@ goes to F<$name.log>, among the test's logs.
 
 Ends that process, and waits for it.
 
+=item $daemon->crash
+
+The same with C<kill -9>, so that it cannot tidy up.
+
 =back
 
 =cut
@@ -70,6 +74,16 @@ sub stop
 	my $process = delete $self->{process} or return;
 
 	$process->kill_kill;
+	return;
+}
+
+sub crash
+{
+	my ($self) = @_;
+	my $process = delete $self->{process};
+
+	$process->signal('KILL');
+	$process->finish;
 	return;
 }
 
