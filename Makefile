@@ -3,12 +3,15 @@
 #   make, make install, make installcheck
 #   make unit     the tests of src/core; needs no PostgreSQL
 #   make tap      the TAP tests, after make install; needs libfaketime
+#   make dist     the PGXN archive of the last commit
 #
 # Targets that install the packages they need and leave your servers alone.
 # Each script's header lists its options.
 #
 #   make demo     tools/demo: the README's example on a throwaway server
 #   make test     tools/test: every test, or SUITES=regress TESTS=decode
+#   make test-all tools/test-all: the same on PostgreSQL 14 to 18, preloaded and not
+#   make test-packages  tools/test-packages: install the zip, the .deb and a clone
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
@@ -93,6 +96,15 @@ unit: unit-programs
 demo test fuzz lint:
 	@tools/$@
 
+test-all test-packages:
+	@tools/$@
+
+# With --git-dir, an unpacked archive cannot pick up a repository around it.
+dist:
+	git --git-dir=.git archive --prefix=snowflake-$(EXTVERSION)/ \
+		--output=snowflake-$(EXTVERSION).zip HEAD
+	@git diff --quiet HEAD || echo 'Uncommitted changes are not in the archive.' >&2
+
 clients:
 	@test/clients/run
 
@@ -104,4 +116,5 @@ format:
 
 .PHONY: all install installcheck clean tap unit-programs unit
 .PHONY: demo test fuzz lint clients bench format
+.PHONY: test-all test-packages dist
 .DELETE_ON_ERROR:
