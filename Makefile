@@ -12,6 +12,7 @@
 #   make test     tools/test: every test, or SUITES=regress TESTS=decode
 #   make test-all tools/test-all: the same on PostgreSQL 14 to 18, preloaded and not
 #   make test-packages  tools/test-packages: install the zip, the .deb and a clone
+#   make test-upgrade  tools/test-upgrade: pg_upgrade from 14 to 18
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
@@ -19,7 +20,9 @@
 #   make format   rewrite the C files in the project's style
 
 EXTENSION = snowflake snowflake_registry
-EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" snowflake.control)
+version_of = $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(1).control)
+EXTVERSION := $(call version_of,snowflake)
+REGISTRY_VERSION := $(call version_of,snowflake_registry)
 
 MODULE_big = snowflake
 CORE_SOURCES := $(sort $(wildcard src/core/*.c))
@@ -33,7 +36,11 @@ SHLIB_LINK = -lcrypto $(libpq)
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
 	counters.sql check.sql convert_catalog.sql convert_blockers.sql convert.sql)
-DATA_built = snowflake--$(EXTVERSION).sql snowflake_registry--$(EXTVERSION).sql
+DATA_built = snowflake--$(EXTVERSION).sql snowflake_registry--$(REGISTRY_VERSION).sql
+
+# Earlier versions stay installable, and updates/ leads from each to this one.
+RELEASED := $(wildcard test/frozen/*/snowflake*--*.sql)
+DATA = $(wildcard updates/*.sql) $(filter-out $(addprefix %/,$(DATA_built)),$(RELEASED))
 
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=snowflake --encoding=UTF8
@@ -60,7 +67,7 @@ endif
 # A full build takes seconds, so any header rebuilds everything.
 $(OBJS) $(OBJS:.o=.bc): $(INCLUDES)
 
-snowflake_registry--$(EXTVERSION).sql: src/registry/registry.sql
+snowflake_registry--$(REGISTRY_VERSION).sql: src/registry/registry.sql
 	cp $< $@
 
 snowflake--$(EXTVERSION).sql: $(SQL_PARTS) Makefile
@@ -93,7 +100,7 @@ unit: unit-programs
 	$(if $(UNIT_TESTS),,$(error no unit tests found))
 	prove --exec '' $(PROVE_FLAGS) $(UNIT_TESTS)
 
-demo test fuzz lint:
+demo test test-upgrade fuzz lint:
 	@tools/$@
 
 test-all test-packages:
@@ -115,6 +122,6 @@ format:
 	@tools/lint --format
 
 .PHONY: all install installcheck clean tap unit-programs unit
-.PHONY: demo test fuzz lint clients bench format
+.PHONY: demo test test-upgrade fuzz lint clients bench format
 .PHONY: test-all test-packages dist
 .DELETE_ON_ERROR:
