@@ -14,8 +14,11 @@
 #   make test-packages  tools/test-packages: install the zip, the .deb and a clone
 #   make test-upgrade  tools/test-upgrade: pg_upgrade from 14 to 18
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
+#   make soak     test/soak/run: faults against real servers, for some minutes
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
+#   make sanitize tools/sanitize: the tests under ASan and UBSan
+#   make coverage tools/coverage: the branches that the tests take
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 
@@ -112,8 +115,14 @@ dist:
 		--output=snowflake-$(EXTVERSION).zip HEAD
 	@git diff --quiet HEAD || echo 'Uncommitted changes are not in the archive.' >&2
 
+sanitize coverage:
+	@tools/$@
+
 clients:
 	@test/clients/run
+
+soak:
+	@test/soak/run
 
 bench:
 	@bench/run
@@ -122,6 +131,7 @@ format:
 	@tools/lint --format
 
 .PHONY: all install installcheck clean tap unit-programs unit
-.PHONY: demo test test-upgrade fuzz lint clients bench format
+.PHONY: demo test test-upgrade fuzz lint clients soak bench format
 .PHONY: test-all test-packages dist
+.PHONY: sanitize coverage
 .DELETE_ON_ERROR:
