@@ -1,0 +1,270 @@
+package Soak::Faults;
+
+# What the campaign does to its servers. Each fault stays within the limits of
+# docs/guarantees.md, and tells the ledger what may follow from it.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Carp qw(croak);
+use File::Path qw(remove_tree);
+use List::Util qw(max);
+use Snowflake::Test qw(DAY HOUR);
+
+# The faults that a server lives through.
+sub while_running
+{
+	return qw(step_back step_back step_forward leap calm fail_horizon_writes
+	  change_worker change_settings terminate_backend cancel_wait);
+}
+
+sub new
+{
+	my ($class, $server, $clients, $ledger, $random) = @_;
+
+	$ledger->begin_server([ $server->workers ], {});
+	return bless {
+		server => $server,
+		clients => $clients,
+		ledger => $ledger,
+		random => $random,
+		furthest_offset => 0,
+	}, $class;
+}
+
+sub inject
+{
+	my ($self, $fault, @options) = @_;
+
+	$self->{ledger}->tally("faults: $fault");
+	return $self->$fault(@options);
+}
+
+sub _set_clock
+{
+	my ($self, $offset, $state) = @_;
+
+	$self->{server}->set_clock($offset);
+	$self->{ledger}->set_clock_state($state);
+	return;
+}
+
+# Steps within rollback_wait, into ticks just used, and far beyond them.
+sub _move_back
+{
+	my ($self) = @_;
+	my $most = $self->{random}->pick(0.005, 0.5, 3, 3, HOUR);
+
+	$self->{ledger}->tally('clock steps back');
+	return $self->_set_clock(
+		$self->{server}{clock_offset} - $self->{random}->between(0, $most),
+		'behind');
+}
+
+# Passes every earlier reading, ID and horizon, which makes the clock sound.
+sub _move_forward
+{
+	my ($self, $state) = @_;
+
+	$self->{ledger}->tally('clock steps forward');
+	$self->{furthest_offset} = $self->{random}->between(30, 600) +
+	  max($self->{furthest_offset}, $self->{ledger}{latest_ms} / 1000 - time);
+	return $self->_set_clock($self->{furthest_offset}, $state // 'sound');
+}
+
+sub step_back
+{
+	my ($self) = @_;
+
+	$self->_move_back;
+	return $self->{clients}->wait_for_progress;
+}
+
+sub step_forward
+{
+	my ($self) = @_;
+
+	$self->_move_forward;
+	return $self->{clients}->wait_for_progress;
+}
+
+# A leap that is there at a start is followed, so this one ends before a crash.
+sub leap
+{
+	my ($self) = @_;
+	my $offset = $self->{server}{clock_offset};
+
+	$self->_set_clock($offset + $self->{random}->between(30, 3000) * DAY,
+		'leapt');
+	$self->{clients}->wait_for_progress;
+	$self->_set_clock($offset, 'behind');
+	return $self->{clients}->wait_for_progress;
+}
+
+# No fault, but the conditions under which an ID's time is exact.
+sub calm
+{
+	my ($self) = @_;
+	my $clients = $self->{clients};
+
+	$clients->set_load('light');
+	$clients->drain;
+	$self->_move_forward('exact');
+	$clients->wait_for_progress for 1 .. 10;
+	$clients->drain;
+	$self->{ledger}->set_clock_state('sound');
+	$clients->set_load('mixed');
+	return $clients->wait_for_progress;
+}
+
+sub fail_horizon_writes
+{
+	my ($self) = @_;
+	my ($clients, $ledger) = @$self{qw(clients ledger)};
+	my $file = $self->{server}->horizon_file;
+	my $refusals = 'calls refused for the horizon';
+	my $goal = $ledger->count($refusals) + 8;
+
+	$ledger->begin_excuse('the horizon');
+	chmod 0400, $file or croak "could not protect $file: $!";
+	$self->_move_forward;
+	$clients->run_until('refusals', sub { $ledger->count($refusals) >= $goal });
+	chmod 0600, $file or croak "could not unprotect $file: $!";
+	$clients->drain;
+	$ledger->end_excuse('the horizon');
+	return $clients->wait_for_progress;
+}
+
+sub change_worker
+{
+	my ($self) = @_;
+	my $server = $self->{server};
+	my $old = $server->sql('SHOW snowflake.worker_id');
+	my $new = $self->{random}->pick(grep { $_ != $old } $server->workers);
+
+	$server->configure('snowflake.worker_id' => $new);
+	$server->reload;
+	return $self->{clients}->run_until("an ID of worker $new",
+		sub { $self->{ledger}{last_worker} == $new });
+}
+
+sub change_settings
+{
+	my ($self) = @_;
+
+	$self->{server}->configure(
+		'snowflake.random_start' => $self->{random}->pick(qw(on off)),
+		'snowflake.rollback_wait' => $self->{random}->pick(qw(0 5ms 100ms)));
+	$self->{server}->reload;
+	return $self->{clients}->wait_for_progress;
+}
+
+sub terminate_backend
+{
+	my ($self) = @_;
+	my ($server, $clients, $ledger) = @$self{qw(server clients ledger)};
+
+	$ledger->begin_excuse('a termination');
+	$server->sql('SELECT pg_terminate_backend(' . $clients->some_backend . ')');
+	$clients->move_to($server);
+	$ledger->end_excuse('a termination');
+	return $clients->wait_for_progress;
+}
+
+# Left alone, this call would take more than a year.
+sub cancel_wait
+{
+	my ($self) = @_;
+	my $server = $self->{server};
+	my $session = $server->connection('other');
+
+	$session->start(
+		"SELECT count(*) FROM snowflake_reserve(1000000000000, 'sonyflake')");
+	$self->{clients}->run_until(
+		'a call to wait',
+		sub {
+			$server->sql(<<~"SQL");
+				SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+				WHERE pid = $session->{pid} AND wait_event_type = 'Extension'
+				SQL
+		});
+	my $error = $session->await->{error} // 'no error';
+
+	$self->{ledger}
+	  ->check('available, to cancel', scalar($error =~ /^57014 /), $error);
+	return $self->{clients}->wait_for_progress;
+}
+
+# Runs $kill among the clients' calls, and turns them to the given server.
+sub _crash
+{
+	my ($self, $kill, $successor) = @_;
+
+	$self->{clients}->hold_a_transaction;
+	$self->{ledger}->tally('crashes');
+	$self->{ledger}->begin_excuse('a crash');
+	$kill->();
+	$self->{clients}->move_to($successor // $self->{server});
+	$self->{ledger}->end_excuse('a crash');
+	return;
+}
+
+sub kill_postmaster
+{
+	my ($self, %start_options) = @_;
+	my $server = $self->{server};
+
+	$self->_crash(sub { $server->crash });
+	$self->_move_back if $self->{random}->pick(0, 1);
+	return $server->start(%start_options);
+}
+
+sub kill_backend
+{
+	my ($self) = @_;
+
+	$self->_crash(
+		sub { $self->{server}->crash_backend($self->{clients}->some_backend) });
+	$self->_move_back if $self->{random}->pick(0, 1);
+	return;
+}
+
+sub fail_over
+{
+	my ($self) = @_;
+	my $primary = $self->{server};
+
+	# The standby reuses the numbers of the last server but one. Both databases
+	# must be past that server's IDs, some of which were never replicated.
+	$self->step_forward;
+	my $standby = $primary->create_successor;
+
+	# Only WAL can tell the standby of IDs after this step. It gets some for
+	# certain, and the rest as far as it keeps up.
+	$self->step_forward;
+	$self->{clients}->wait_for_progress;
+	$primary->wait_for_catchup($standby, 'flush', $primary->lsn('flush'));
+	$self->{clients}->wait_for_progress;
+	$self->_crash(sub { $primary->crash }, $standby);
+	remove_tree($primary->data_dir);
+
+	# The standby's clock missed that step, so it is slow.
+	$self->{server} = $standby;
+	$self->{ledger}->set_clock_state('behind');
+	$standby->promote;
+	return $self->{ledger}->begin_server([ $standby->workers ],
+		{ map { $_ => _highest_rows($standby, $_) } $standby->databases });
+}
+
+sub _highest_rows
+{
+	my ($server, $database) = @_;
+
+	return {
+		split /[|\n]/,
+		$server->sql('SELECT layout, max(highest_id) FROM batches GROUP BY 1',
+			$database)
+	};
+}
+
+1;
