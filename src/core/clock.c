@@ -58,7 +58,8 @@ clock_judge(Clock *clock, Reading reading, int64_t horizon_us,
 						 max64(projected_us, clock_running(clock, reading))};
 	}
 
-	return (Verdict){CLOCK_OK, wall_us, wall_us};
+	/* Before the first ID a stopped clock is no fault, but waits must end. */
+	return (Verdict){CLOCK_OK, wall_us, clock_running(clock, reading)};
 }
 
 /*

@@ -117,6 +117,20 @@ test_stop(void)
 	waits(ACTION_WAIT_DRIFT, MS, "and its correction does not stall calls");
 }
 
+/* Tick 0 counts as used, so even the first call has a tick to wait for. */
+static void
+test_stop_before_first_id(void)
+{
+	Layout layout = make_layout("t50 w5 s4", 0, 1);
+
+	start(&layout);
+	policy.max_drift_us = 0;
+	now.wall_us = 1;
+	waits(ACTION_WAIT_DRIFT, MS - 1, "an unset clock has yet to reach tick 1");
+	now.steady_us += SECOND;
+	decides(ACTION_OPEN, MS, "the wait ends though that clock never moves");
+}
+
 static void
 test_leap(void)
 {
@@ -169,6 +183,13 @@ test_clock_start(void)
 	clock_start(&gen.clock, now);
 	now.wall_us = START_US;
 	decides(ACTION_OPEN, START_US, "starting it in the future does no harm");
+
+	start(&default_layout);
+	gen.clock.anchor = now;
+	now.wall_us -= HOUR;
+	clock_start(&gen.clock, now);
+	is(gen.clock.anchor.wall_us, START_US,
+	   "a slow clock keeps an inherited anchor");
 }
 
 static void
@@ -263,6 +284,7 @@ main(void)
 	test_policies();
 	test_continue();
 	test_stop();
+	test_stop_before_first_id();
 	test_leap();
 	test_clock_start();
 	test_unset_clock();
