@@ -63,6 +63,10 @@ test_overlap(void)
 	ok(!overlaps_default("t41 s12 w10", EPOCH_MS, 1), "the order does");
 	ok(!overlaps_default("t41 w8 r2 s12", EPOCH_MS, 1),
 	   "a rollback field does");
+	ok(!overlaps_default("t41 w11 s11", EPOCH_MS, 1),
+	   "the width of the sequence does");
+	ok(!overlaps_default("t41 w8 s12 r2", EPOCH_MS, 1),
+	   "so does a rollback field in the lowest bits");
 }
 
 int
