@@ -19,6 +19,7 @@
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
 #   make sanitize tools/sanitize: the tests under ASan and UBSan
 #   make coverage tools/coverage: the branches that the tests take
+#   make model    test/model/run: a Spin model of the generator, and of each guard
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 
@@ -124,6 +125,9 @@ clients:
 soak:
 	@test/soak/run
 
+model:
+	@test/model/run
+
 bench:
 	@bench/run
 
@@ -131,7 +135,7 @@ format:
 	@tools/lint --format
 
 .PHONY: all install installcheck clean tap unit-programs unit
-.PHONY: demo test test-upgrade fuzz lint clients soak bench format
+.PHONY: demo test test-upgrade fuzz lint clients soak model bench format
 .PHONY: test-all test-packages dist
 .PHONY: sanitize coverage
 .DELETE_ON_ERROR:
