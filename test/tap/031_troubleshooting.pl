@@ -11,8 +11,8 @@ my ($share) = run_command([qw(pg_config --sharedir)]);
 my %code_of;
 for (split /\n/, slurp_file("$share/errcodes.txt"))
 {
-	my ($code, @names) = /^(\w{5})\s+E\s+(\w+)\s+(\w+)/ or next;
-	$code_of{$_} = $code for @names;
+	my ($code, $names) = /^(\w{5})\s+E\s+(.*)/ or next;
+	$code_of{$_} = $code for split ' ', $names;
 }
 
 my %raised;
