@@ -12,7 +12,7 @@ my %code_of;
 for (split /\n/, slurp_file("$share/errcodes.txt"))
 {
 	my ($code, $names) = /^(\w{5})\s+E\s+(.*)/ or next;
-	$code_of{$_} = $code for split ' ', $names;
+	$code_of{$_} //= $code for split ' ', $names;
 }
 
 my %raised;
