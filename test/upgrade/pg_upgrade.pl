@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 
 use Cwd qw(abs_path);
 use File::Copy qw(copy);
+use PostgreSQL::Test::Utils qw(run_log);
 use Snowflake::Node;
 use Snowflake::Test qw(:all);
 use Test::More;
@@ -89,7 +90,7 @@ sub upgrade_ok
 	my $last_id = $old->id('other');
 	$old->stop;
 
-	$new->command_ok(
+	my $upgraded = run_log(
 		[
 			'env', '--chdir=' . $new->basedir,
 			'pg_upgrade', '--no-sync', $options{mode},
@@ -99,9 +100,10 @@ sub upgrade_ok
 			'--old-port=' . $old->port,
 			'--new-port=' . $new->port,
 			'--socketdir=' . $new->host
-		],
-		"$name: pg_upgrade from " . $old->pg_version . ' to ' . $new->pg_version
-	) or BAIL_OUT('pg_upgrade failed');
+		]);
+	ok($upgraded,
+		"$name: pg_upgrade from " . $old->pg_version . ' to ' . $new->pg_version)
+	  or return;
 
 	ok(!-e $new->horizon_file, "$name: the horizon file stays behind");
 	if ($options{copy_file})
