@@ -4,6 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use Cwd qw(abs_path);
 use Snowflake::Node;
 use Snowflake::Test qw(:all);
 use Test::More;
@@ -13,7 +14,12 @@ my $INSERT = 'INSERT INTO t SELECT FROM generate_series(1, 100)';
 
 my $primary =
   Snowflake::Node->create('primary', streaming => 1, databases => ['other']);
-$primary->enable_archiving;
+
+# The node's own paths may be relative, and the server runs these elsewhere.
+my $archive = abs_path($primary->archive_dir);
+$primary->configure(
+	archive_mode => 'on',
+	archive_command => qq{cp %p "$archive/%f"});
 $primary->restart;
 $primary->sql(
 	"CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval()); $INSERT",
@@ -55,6 +61,7 @@ for my $case ([ name => 'early', 200 ], [ time => $late, 300 ])
 	$node->init_from_backup($primary, 'base', has_restoring => 1, standby => 0);
 	$node->configure(
 		archive_mode => 'off',
+		restore_command => qq{cp "$archive/%f" %p},
 		"recovery_target_$kind" => $target,
 		recovery_target_action => 'promote');
 	$node->set_clock(-1 * HOUR);
