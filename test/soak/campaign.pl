@@ -43,6 +43,7 @@ for my $round (1 .. $crashes)
 	}
 	elsif ($round % 20 == 2 || $round == 6)
 	{
+		# Even the shortest campaign promotes a standby of a promoted standby.
 		$faults->inject('fail_over');
 	}
 	else

@@ -16,6 +16,7 @@ use Soak::Layout;
 my @LAYOUTS = (('default') x 5, qw(js53 rollback twitter leaf sonyflake));
 
 # The layouts of each load, and the most IDs that a call of each kind asks for.
+# Nor does a call ask for more than its layout holds in span_ms, by default 30.
 my %LOADS = (
 	mixed => {
 		layouts => \@LAYOUTS,
@@ -23,6 +24,8 @@ my %LOADS = (
 		  { insert => 40, nextval => 400, nextvals => 60_000, reserve => 120_000 }
 	},
 	contended => { layouts => ['default'], sizes => { nextval => 60_000 } },
+	excessive =>
+	  { layouts => ['sonyflake'], sizes => { nextval => 8000 }, span_ms => 300 },
 	light => { layouts => \@LAYOUTS, sizes => { insert => 1, nextval => 1 } });
 
 # Sessions end before a timer of theirs can fire: see Snowflake::Node.
@@ -100,7 +103,8 @@ sub _start_call
 	my $kind = $random->pick(sort keys %{ $load->{sizes} });
 	my $layout = Soak::Layout->named(
 		$kind eq 'insert' ? 'default' : $random->pick(@{ $load->{layouts} }));
-	my $most = min($load->{sizes}{$kind}, 30 * $layout->ids_a_ms);
+	my $most =
+	  min($load->{sizes}{$kind}, ($load->{span_ms} // 30) * $layout->ids_a_ms);
 	my $count = 1 + int $random->between(0, $most);
 
 	delete $client->{session}

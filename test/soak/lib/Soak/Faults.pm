@@ -14,8 +14,9 @@ use Snowflake::Test qw(DAY HOUR);
 # The faults that a server lives through.
 sub while_running
 {
-	return qw(step_back step_back step_forward leap calm fail_horizon_writes
-	  change_worker change_settings terminate_backend cancel_wait);
+	return qw(step_back step_back step_forward leap calm overload
+	  fail_horizon_writes change_worker change_settings terminate_backend
+	  cancel_wait);
 }
 
 sub new
@@ -115,6 +116,20 @@ sub calm
 	$self->{ledger}->set_clock_state('sound');
 	$clients->set_load('mixed');
 	return $clients->wait_for_progress;
+}
+
+# Single calls take two seconds' worth of a narrow layout as fast as they can.
+sub overload
+{
+	my ($self) = @_;
+	my ($clients, $ledger) = @$self{qw(clients ledger)};
+	my $goal = $ledger->count('IDs in sonyflake') + 51_200;
+
+	$self->_move_forward;
+	$clients->set_load('excessive');
+	$clients->run_until('the overload',
+		sub { $ledger->count('IDs in sonyflake') >= $goal });
+	return $clients->set_load('mixed');
 }
 
 sub fail_horizon_writes

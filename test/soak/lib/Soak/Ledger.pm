@@ -221,8 +221,11 @@ sub _check_time
 	$self->check('truthful, not late', $left_ms > 0, $run);
 	$self->check('truthful, exactly', $lead_ms <= 0, $lead)
 	  if $state eq 'exact';
-	$self->check('truthful, under load', $lead_ms <= $MAX_DRIFT_MS, $lead)
-	  if $state eq 'sound';
+	return if $state ne 'sound';
+
+	$self->check('truthful, under load', $lead_ms <= $MAX_DRIFT_MS, $lead);
+	$self->{counts}{'ms: the longest lead over a sound clock'} = $lead_ms
+	  if $lead_ms > $self->count('ms: the longest lead over a sound clock');
 	return;
 }
 
