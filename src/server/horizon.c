@@ -326,7 +326,10 @@ horizon_reset(void)
 
 		shared->abandoned_us = Max(shared->abandoned_us, server_horizon_us());
 
-		/* Stop all sessions before the file ceases to cover them. */
+		/*
+ * Stop all sessions before the file ceases to cover them.  The windows
+ * keep their counters, so no old grant can match a new tick.
+ */
 		shared_lock();
 		generator_reset(&shared->generator, reading);
 		generator_inherit(&shared->generator, reading, horizon_us,

@@ -42,15 +42,6 @@ horizon_sequence_open(void)
 	sequence = sequence_find("snowflake_internal", "horizon");
 }
 
-/* The stored horizon.  For looking only, this needs no horizon lock. */
-int64
-horizon_sequence_value(void)
-{
-	int64 horizon_us;
-
-	return sequence_get(sequence, &horizon_us) ? horizon_us : 0;
-}
-
 /* This database's entry, or else the one to replace. */
 static int
 own_entry(const OwnHorizons *own)
@@ -70,8 +61,11 @@ own_entry(const OwnHorizons *own)
 int64
 horizon_sequence_read(const OwnHorizons *own, bool *inherited)
 {
-	int64 horizon_us = horizon_sequence_value();
-	int entry = own_entry(own);
+	int64 horizon_us;
+	int entry;
+
+	(void) sequence_get(sequence, &horizon_us);
+	entry = own_entry(own);
 
 	*inherited = own->database[entry] != MyDatabaseId ||
 				 own->horizon_us[entry] != horizon_us;

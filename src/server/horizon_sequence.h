@@ -23,9 +23,11 @@ extern int64 horizon_sequence_seen_us;
 
 extern void horizon_sequence_init(void);
 extern void horizon_sequence_open(void);
-extern int64 horizon_sequence_value(void);
 
-/* These follow horizon_sequence_open(), and need the horizon lock. */
+/*
+ * These follow horizon_sequence_open(), and need the horizon lock.  A read
+ * without it may take a value that is being written for an inherited one.
+ */
 extern int64 horizon_sequence_read(const OwnHorizons *own, bool *inherited);
 extern void horizon_sequence_write(OwnHorizons *own, int64 horizon_us);
 

@@ -17,6 +17,7 @@
 #include "server/horizon.h"
 #include "server/issue.h"
 #include "server/settings.h"
+#include "server/unapplied.h"
 
 /* Sleep in slices, so as to notice a clock that is corrected meanwhile. */
 #define MAX_SLEEP_MS 100
@@ -185,7 +186,7 @@ issue_run(Grant *grant, int64 wanted, const char *caller)
 	grant->span_us = 0;
 	PreventCommandIfReadOnly(caller);
 	PreventCommandIfParallelMode(caller);
-	settings_require_valid();
+	unapplied_refuse_rejected();
 	fault_check_epoch(request.layout);
 
 	for (;;)

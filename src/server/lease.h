@@ -6,8 +6,8 @@
  * start and no later than its end.  The registry keeps the ranges of one
  * number apart, so IDs are unique whatever any clock says.
  *
- * The lease worker fills this in; sessions only read it, and note what they
- * have used.  All of it is guarded by Shared.lock.
+ * The lease worker fills this in; sessions only note what they have used and
+ * how long they have waited.  All of it is guarded by Shared.lock.
  */
 #ifndef SNOWFLAKE_LEASE_H
 #define SNOWFLAKE_LEASE_H

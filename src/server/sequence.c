@@ -59,7 +59,7 @@ sequence_find(char *schema, char *name)
 	return sequence;
 }
 
-/* Read the last value.  False if the sequence has yet to give one. */
+/* Read the last value.  False, and 0, if the sequence has yet to give one. */
 bool
 sequence_get(Oid sequence, int64 *value)
 {

@@ -1,6 +1,6 @@
 /*
  * status.c
- *		A consistent picture of the generator, for monitoring.
+ *		Where the generator and its clock stand, for those who issue no ID.
  */
 #include "postgres.h"
 
@@ -10,6 +10,7 @@
 #include "server/horizon.h"
 #include "server/settings.h"
 #include "server/status.h"
+#include "server/unapplied.h"
 
 /* Judge a copy of the clock, for looking changes nothing.  Needs the lock. */
 static Verdict
@@ -25,7 +26,7 @@ judge(const Generator *gen, Reading reading)
 Status
 status_read(void)
 {
-	const char *rejected = settings_rejected();
+	const char *rejected = unapplied_rejected();
 	bool intact = horizon_load();
 	Status status = {0};
 	Shared *shared;
@@ -33,7 +34,9 @@ status_read(void)
 	Reading reading;
 	Policy policy = settings_policy();
 	Lease lease;
+	Verdict verdict;
 	bool too_far;
+	int64 latest_us;
 	int64 now_us;
 
 	/* A session that has lost a setting must not speak for the server. */
@@ -47,9 +50,11 @@ status_read(void)
 	status.identity = identity_in_force();
 	lease = shared->lease;
 	too_far = lease_is_a_leap_away(&lease, gen, reading.wall_us, &policy);
-	now_us = max64(judge(gen, reading).now_us, generator_latest_tick_us(gen));
-	status.clock_state = judge(gen, reading).state;
-	status.lead_us = max64(generator_latest_tick_us(gen) - reading.wall_us, 0);
+	verdict = judge(gen, reading);
+	latest_us = generator_latest_tick_us(gen);
+	now_us = max64(verdict.now_us, latest_us);
+	status.clock_state = verdict.state;
+	status.lead_us = max64(latest_us - reading.wall_us, 0);
 	status.horizon_us = gen->horizon_us;
 	status.counters = gen->counters;
 	status.horizon_writes = shared->horizon_writes;
@@ -77,7 +82,10 @@ status_read(void)
 	return status;
 }
 
-/* The wall clock, less any leap that is not followed. */
+/*
+ * The wall clock, less any leap that is not followed.  From the first call on,
+ * leaps are judged even if the server issues no ID.
+ */
 int64
 status_clock_us(void)
 {

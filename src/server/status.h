@@ -1,6 +1,6 @@
 /*
  * status.h
- *		A consistent picture of the generator, for monitoring.
+ *		Where the generator and its clock stand, for those who issue no ID.
  */
 #ifndef SNOWFLAKE_STATUS_H
 #define SNOWFLAKE_STATUS_H
