@@ -196,7 +196,7 @@ parse_item(Parser *parser, const char *start, const char *end)
 	size_t length = 0;
 	int item = 0;
 
-	if (sign == NULL || sign >= end)
+	if (sign == NULL)
 		return "Each item is a name and a value, such as time:41 or unit=1ms.";
 
 	while (item < ITEM_COUNT && !ascii_spells(start, sign, item_name(item)))
