@@ -24,7 +24,7 @@ sub trimmed
 	  map { s/\s+$//r } split /\n/, $text // '';
 }
 
-for my $page ('README.md', glob 'docs/*.md')
+for my $page (glob 'README*.md docs/*.md')
 {
 	my $text = slurp_file($page);
 	my (@examples, @outputs);
