@@ -55,7 +55,7 @@ static int64
 server_horizon_us(void)
 {
 	Generator *gen = &shared_lock()->generator;
-	int64 horizon_us = Max(gen->horizon_us, gen->floor_us);
+	int64 horizon_us = max64(gen->horizon_us, gen->floor_us);
 
 	shared_unlock();
 	return horizon_us;
@@ -74,7 +74,7 @@ is_a_leap_away(int64 instant_us, const Policy *policy)
 	verdict =
 		clock_judge(&clock, read_clocks(), horizon_us, policy->max_leap_us);
 	return policy->max_leap_us > 0 &&
-		   instant_us - Max(verdict.now_us, horizon_us) > policy->max_leap_us;
+		   instant_us - max64(verdict.now_us, horizon_us) > policy->max_leap_us;
 }
 
 /*
@@ -84,7 +84,7 @@ is_a_leap_away(int64 instant_us, const Policy *policy)
 static int64
 presumed_reached_us(int64 horizon_us, const Policy *policy)
 {
-	return horizon_us - Min(horizon_reach_us(policy), 2 * HORIZON_STEP_US);
+	return horizon_us - min64(horizon_reach_us(policy), 2 * HORIZON_STEP_US);
 }
 
 /* Beyond this, a horizon is not the work of a sound clock. */
@@ -101,7 +101,8 @@ was_abandoned(int64 horizon_us, const Policy *policy)
 {
 	return policy->max_leap_us > 0 &&
 		   horizon_us <= shared_state()->abandoned_us &&
-		   horizon_us > Max(plausible_horizon_us(policy), server_horizon_us());
+		   horizon_us >
+			   max64(plausible_horizon_us(policy), server_horizon_us());
 }
 
 static void
@@ -295,7 +296,7 @@ horizon_advance(int64 tick_us, bool force)
 				errhint("Check its layout.  To move every database of this server to that time, pass force => true."));
 	reached_us = shared_lock()->generator.clock.reached_us;
 	shared_unlock();
-	cover(tick_us, Max(reached_us, presumed_reached_us(tick_us, &policy)));
+	cover(tick_us, max64(reached_us, presumed_reached_us(tick_us, &policy)));
 	inherit(tick_us, &policy);
 	unlock_horizon();
 }
@@ -324,12 +325,12 @@ horizon_reset(void)
 		int64 horizon_us =
 			reading.wall_us + (intact ? 0 : horizon_reach_us(&policy));
 
-		shared->abandoned_us = Max(shared->abandoned_us, server_horizon_us());
+		shared->abandoned_us = max64(shared->abandoned_us, server_horizon_us());
 
 		/*
- * Stop all sessions before the file ceases to cover them.  The windows
- * keep their counters, so no old grant can match a new tick.
- */
+		 * Stop all sessions before the file ceases to cover them.  The windows
+		 * keep their counters, so no old grant can match a new tick.
+		 */
 		shared_lock();
 		generator_reset(&shared->generator, reading);
 		generator_inherit(&shared->generator, reading, horizon_us,
