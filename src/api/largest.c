@@ -12,6 +12,7 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -52,9 +53,14 @@ largest_in_index(Relation table, Relation index, AttrNumber column)
 									  &not_null);
 	row = systable_getnext_ordered(scan, descending ? ForwardScanDirection :
 													  BackwardScanDirection);
+
+	/*
+	 * heap_getattr() is inline, and in newer headers it calls a function that
+	 * older minor versions lack.  The library would then not load in those.
+	 */
 	if (row != NULL)
-		largest = DatumGetInt64(heap_getattr(row, column,
-											 RelationGetDescr(table), &isnull));
+		largest = DatumGetInt64(SPI_getbinval(row, RelationGetDescr(table),
+											  column, &isnull));
 	systable_endscan_ordered(scan);
 	return largest;
 }
