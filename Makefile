@@ -24,14 +24,13 @@
 #   make format   rewrite the C files in the project's style
 
 EXTENSION = snowflake snowflake_registry
-version_of = $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(1).control)
-EXTVERSION := $(call version_of,snowflake)
-REGISTRY_VERSION := $(call version_of,snowflake_registry)
+EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" snowflake.control)
 
 MODULE_big = snowflake
 CORE_SOURCES := $(sort $(wildcard src/core/*.c))
-SOURCES := $(CORE_SOURCES) $(sort $(wildcard src/*.c src/server/*.c src/api/*.c))
-INCLUDES := $(wildcard src/*.h src/*/*.h)
+SOURCES := $(CORE_SOURCES) $(sort $(wildcard src/*.c src/server/*.c \
+	src/server/*/*.c src/api/*.c src/api/*/*.c))
+INCLUDES := $(wildcard src/*.h src/*/*.h src/*/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 PG_CPPFLAGS = -Isrc -I$(includedir)
 SHLIB_LINK = -lcrypto $(libpq)
@@ -40,11 +39,21 @@ SHLIB_LINK = -lcrypto $(libpq)
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
 	counters.sql check.sql convert_catalog.sql convert_blockers.sql convert.sql)
-DATA_built = snowflake--$(EXTVERSION).sql snowflake_registry--$(REGISTRY_VERSION).sql
+REGISTRY_PARTS = src/registry/registry.sql
 
-# Earlier versions stay installable, and updates/ leads from each to this one.
-RELEASED := $(wildcard test/frozen/*/snowflake*--*.sql)
-DATA = $(wildcard updates/*.sql) $(filter-out $(addprefix %/,$(DATA_built)),$(RELEASED))
+# The update script from the last release is a head in updates/next, followed
+# by the parts that have changed since. See updates/README.md.
+LAST_RELEASE = 0.1.0
+CHANGED_PARTS = src/api/check.sql
+
+INSTALL_SQL = snowflake--$(EXTVERSION).sql
+UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql
+REGISTRY_INSTALL_SQL = snowflake_registry--$(EXTVERSION).sql
+REGISTRY_UPDATE_SQL = snowflake_registry--$(LAST_RELEASE)--$(EXTVERSION).sql
+DATA_built = $(INSTALL_SQL) $(UPDATE_SQL) $(REGISTRY_INSTALL_SQL) $(REGISTRY_UPDATE_SQL)
+
+# Earlier versions stay installable, and can be updated.
+DATA = $(filter-out $(addprefix updates/,$(DATA_built)),$(wildcard updates/*.sql))
 
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=snowflake --encoding=UTF8
@@ -71,11 +80,18 @@ endif
 # A full build takes seconds, so any header rebuilds everything.
 $(OBJS) $(OBJS:.o=.bc): $(INCLUDES)
 
-snowflake_registry--$(REGISTRY_VERSION).sql: src/registry/registry.sql
-	cp $< $@
+$(INSTALL_SQL): $(SQL_PARTS)
+$(REGISTRY_INSTALL_SQL): $(REGISTRY_PARTS)
+$(UPDATE_SQL): updates/next/snowflake.sql $(filter $(CHANGED_PARTS),$(SQL_PARTS))
+$(REGISTRY_UPDATE_SQL): updates/next/snowflake_registry.sql \
+	$(filter $(CHANGED_PARTS),$(REGISTRY_PARTS))
 
-snowflake--$(EXTVERSION).sql: $(SQL_PARTS) Makefile
-	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(SQL_PARTS) >$@
+# Replacing an object keeps its grants, and whatever users have built on it.
+$(UPDATE_SQL) $(REGISTRY_UPDATE_SQL): EDIT_SQL = \
+	/^CREATE (FUNCTION|PROCEDURE|VIEW) / { sub(/CREATE/, "CREATE OR REPLACE") }
+
+$(DATA_built): Makefile
+	awk 'FNR == 1 && NR > 1 { print "" } $(EDIT_SQL) { print }' $(filter %.sql,$^) >$@
 
 tap: PG_PROVE_FLAGS += -I test/tap/lib -j2
 tap: export FAKETIME_LIB ?= $(shell tools/find-faketime)

@@ -25,14 +25,6 @@ my $node =
   Snowflake::Node->create('main', clock => FROZEN_AT - time, preload => 1);
 $node->sql('CREATE EXTENSION snowflake_registry');
 
-for my $extension (qw(snowflake snowflake_registry))
-{
-	my $version = current_version($node, $extension);
-
-	ok(copy(installed_script($node, $extension, $version), $DIRECTORY),
-		"the script of $extension is copied");
-}
-
 save('catalog.txt', catalog_listing($node));
 save('layouts.txt', map { layout_bytes($node, $_) } $LAYOUT,
 	split /\n/, $node->sql('SELECT name FROM snowflake_layouts'));

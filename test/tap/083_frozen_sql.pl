@@ -4,6 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use File::Basename qw(basename);
 use PostgreSQL::Test::Utils qw(run_command slurp_file);
 use Snowflake::Frozen qw(:all);
 use Snowflake::Node;
@@ -45,6 +46,11 @@ sub definitions
 my @listing = catalog_listing($node);
 my %listed = map { $_ => 1 } @listing;
 
+is_deeply(
+	[ sort map { basename($_) } glob 'updates/*.sql' ],
+	[ sort map { basename($_) } glob 'test/frozen/*/*--*.sql' ],
+	'updates/ has the released scripts, and no others');
+
 for my $release (releases())
 {
 	my @frozen = split /\n/, slurp_file("$release/catalog.txt");
@@ -58,11 +64,14 @@ for my $release (releases())
 	{
 		my ($extension, $version) = $script =~ m{(\w+)--(.*)\.sql$};
 
+		ok(slurp_file('updates/' . basename($script)) eq slurp_file($script),
+			"updates/ has an exact copy of $script");
+
 		is_deeply(statements(installed_script($node, $extension, $version)),
 			statements($script), "$extension $version is installed as released")
 		  or diag 'A change of SQL needs a new version: see updates/README.md.';
 
-		next if $version eq current_version($node, $extension);
+		next if $version =~ /--/ || $version eq current_version($node, $extension);
 		is_deeply(
 			definitions(<<~"SQL"),
 				CREATE EXTENSION $extension VERSION '$version';

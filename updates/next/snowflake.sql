@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION snowflake UPDATE" to load this file. \quit

@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION snowflake_registry UPDATE" to load this file. \quit
