@@ -12,6 +12,8 @@
 #   make test     tools/test: every test, or SUITES=regress TESTS=decode
 #   make test-all tools/test-all: the same on PostgreSQL 14 to 18, preloaded and not
 #   make test-packages  tools/test-packages: install the zip, the .deb and a clone
+#   make test-minors  tools/test-minors: the newest headers, the oldest server
+#   make test-cassert  tools/test-cassert: the tests on a server with assertions
 #   make test-upgrade  tools/test-upgrade: pg_upgrade from 14 to 18
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
 #   make soak     test/soak/run: faults against real servers, for some minutes
@@ -23,17 +25,27 @@
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 
+# The build may be in another directory (make -f DIR/Makefile). File names here
+# are relative to the top of the source, where make finds them through VPATH.
+TOP := $(dir $(firstword $(MAKEFILE_LIST)))
+matching = $(sort $(patsubst $(TOP)%,%,$(wildcard $(addprefix $(TOP),$(1)))))
+
 EXTENSION = snowflake snowflake_registry
-EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" snowflake.control)
+EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(TOP)snowflake.control)
 
 MODULE_big = snowflake
-CORE_SOURCES := $(sort $(wildcard src/core/*.c))
-SOURCES := $(CORE_SOURCES) $(sort $(wildcard src/*.c src/server/*.c \
-	src/server/*/*.c src/api/*.c src/api/*/*.c))
-INCLUDES := $(wildcard src/*.h src/*/*.h src/*/*/*.h)
+CORE_SOURCES := $(call matching,src/core/*.c)
+SOURCES := $(CORE_SOURCES) $(call matching,src/*.c src/server/*.c \
+	src/server/*/*.c src/api/*.c src/api/*/*.c)
+INCLUDES := $(call matching,src/*.h src/*/*.h src/*/*/*.h)
 OBJS = $(SOURCES:.c=.o)
-PG_CPPFLAGS = -Isrc -I$(includedir)
+PG_CPPFLAGS = -I$(TOP)src -I$(includedir)
 SHLIB_LINK = -lcrypto $(libpq)
+SHLIB_EXPORTS = src/exports.txt
+
+# Install no bitcode. A function that the JIT compiler inlined from it could not
+# reach the symbols that the library hides, and that would end the session.
+override with_llvm = no
 
 # The install script is these parts, joined in this order.
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
@@ -53,15 +65,15 @@ REGISTRY_UPDATE_SQL = snowflake_registry--$(LAST_RELEASE)--$(EXTVERSION).sql
 DATA_built = $(INSTALL_SQL) $(UPDATE_SQL) $(REGISTRY_INSTALL_SQL) $(REGISTRY_UPDATE_SQL)
 
 # Earlier versions stay installable, and can be updated.
-DATA = $(filter-out $(addprefix updates/,$(DATA_built)),$(wildcard updates/*.sql))
+DATA = $(filter-out $(addprefix updates/,$(DATA_built)),$(call matching,updates/*.sql))
 
-REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS := $(sort $(basename $(notdir $(call matching,sql/*.sql))))
 REGRESS_OPTS = --load-extension=snowflake --encoding=UTF8
 
-UNIT_TESTS := $(sort $(basename $(wildcard test/unit/*_test.c)))
+UNIT_TESTS := $(basename $(call matching,test/unit/*_test.c))
 UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall $(COPT)
 
-PROVE_TESTS := $(sort $(wildcard test/tap/*.pl))
+PROVE_TESTS := $(call matching,test/tap/*.pl)
 
 EXTRA_CLEAN = $(UNIT_TESTS) tmp_check portlock
 
@@ -71,6 +83,17 @@ PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 ifneq ($(PGXS),)
 include $(PGXS)
 
+ifdef VPATH
+$(shell $(MKDIR_P) $(sort $(dir $(OBJS) $(UNIT_TESTS))))
+endif
+
+# Given a list of exports, PGXS no longer tells the compiler what is hidden (16
+# and later), and on macOS it does not pass the list when it links a module.
+override CFLAGS += $(CFLAGS_SL_MODULE)
+ifeq ($(PORTNAME),darwin)
+SHLIB_LINK += $(exported_symbols_list)
+endif
+
 # Call the library's own functions directly, and skip the PLT for the others.
 ifeq ($(PORTNAME),linux)
 override CFLAGS += -fno-plt -fno-semantic-interposition
@@ -78,7 +101,12 @@ SHLIB_LINK += -Wl,-Bsymbolic-functions
 endif
 
 # A full build takes seconds, so any header rebuilds everything.
-$(OBJS) $(OBJS:.o=.bc): $(INCLUDES)
+$(OBJS): $(INCLUDES)
+
+# Release 0.1.0 installed bitcode, from which its code would still be inlined.
+install uninstall: remove-bitcode
+remove-bitcode:
+	$(call uninstall_llvm_module,$(MODULE_big))
 
 $(INSTALL_SQL): $(SQL_PARTS)
 $(REGISTRY_INSTALL_SQL): $(REGISTRY_PARTS)
@@ -94,7 +122,7 @@ $(DATA_built): Makefile
 	awk 'FNR == 1 && NR > 1 { print "" } $(EDIT_SQL) { print }' $(filter %.sql,$^) >$@
 
 tap: PG_PROVE_FLAGS += -I test/tap/lib -j2
-tap: export FAKETIME_LIB ?= $(shell tools/find-faketime)
+tap: export FAKETIME_LIB ?= $(shell $(TOP)tools/find-faketime)
 tap:
 ifeq ($(enable_tap_tests),yes)
 	$(prove_installcheck)
@@ -111,8 +139,8 @@ clean:
 	rm -rf $(EXTRA_CLEAN)
 endif
 
-$(UNIT_TESTS): %: %.c $(CORE_SOURCES) $(INCLUDES) $(wildcard test/unit/*.h)
-	$(CC) $(UNIT_CFLAGS) -Isrc -o $@ $< $(CORE_SOURCES)
+$(UNIT_TESTS): %: %.c $(CORE_SOURCES) $(INCLUDES) $(call matching,test/unit/*.h)
+	$(CC) $(UNIT_CFLAGS) -I$(TOP)src -o $@ $(filter %.c,$^)
 
 unit-programs: $(UNIT_TESTS)
 
@@ -123,7 +151,7 @@ unit: unit-programs
 demo test test-upgrade fuzz lint:
 	@tools/$@
 
-test-all test-packages:
+test-all test-packages test-minors test-cassert:
 	@tools/$@
 
 # With --git-dir, an unpacked archive cannot pick up a repository around it.
@@ -152,6 +180,6 @@ format:
 
 .PHONY: all install installcheck clean tap unit-programs unit
 .PHONY: demo test test-upgrade fuzz lint clients soak model bench format
-.PHONY: test-all test-packages dist
+.PHONY: test-all test-packages test-minors test-cassert dist remove-bitcode
 .PHONY: sanitize coverage
 .DELETE_ON_ERROR:
