@@ -26,6 +26,7 @@
 #include "utils/rangetypes.h"
 #include "utils/syscache.h"
 
+#include "api/sequence_use.h"
 #include "server/clocks.h"
 #include "server/compat.h"
 #include "server/sequence.h"
@@ -36,6 +37,10 @@
 /* Dates as numbers: YYYYMMDD. */
 #define FIRST_DAY 10000101
 #define LAST_DAY 99991231
+#define UNIX_EPOCH_DAY 19700101
+
+/* How many values nextval() logs in advance, and so skips after a crash. */
+#define NEXTVAL_LOGS_AHEAD 32
 
 PG_FUNCTION_INFO_V1(snowflake_segment);
 PG_FUNCTION_INFO_V1(snowflake_daily_serial);
@@ -169,6 +174,49 @@ today_in(Datum zone)
 	return year * INT64CONST(10000) + month * INT64CONST(100) + day;
 }
 
+/* Could a daily serial, of any number of digits, have this value? */
+static bool
+starts_with_date(int64 value)
+{
+	int64 date = value / 10;
+	int64 month;
+	int64 day;
+
+	while (date > LAST_DAY)
+		date /= 10;
+	month = date / 100 % 100;
+	day = date % 100;
+	return date >= UNIX_EPOCH_DAY && month >= 1 && month <= MONTHS_PER_YEAR &&
+		   day >= 1 && day <= 31;
+}
+
+/*
+ * A daily serial sets its sequence, which core allows only with UPDATE.  USAGE
+ * is enough for us, but only on a sequence that shows no sign of another use.
+ * "last" is its last value, if it is "used".
+ */
+static void
+require_own_sequence(Oid sequence, SequenceUse use, bool used, int64 last)
+{
+	const char *sign;
+
+	if (use == SEQUENCE_USE_NEXTVAL)
+		sign =
+			"An identity column, or a default that calls nextval(), draws from it.";
+	else if (used && !starts_with_date(last))
+		sign = "It has given a value that is not a daily serial.";
+	else if (!used && use == SEQUENCE_USE_OWNED)
+		sign = "It belongs to a column, and has yet to give a daily serial.";
+	else
+		return;
+
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied to take daily serials from sequence \"%s\"",
+				   get_rel_name(sequence)),
+			errdetail("%s", sign),
+			errhint("Give the counter a sequence of its own, or call it as a role with UPDATE on this one."));
+}
+
 /* The serial after "last", when each day has the numbers 1 to per_day - 1. */
 static int64
 next_serial(Oid sequence, int64 last, int64 today, int64 per_day)
@@ -204,7 +252,11 @@ snowflake_daily_serial(PG_FUNCTION_ARGS)
 	FormData_pg_sequence options =
 		open_counter(sequence, "snowflake_daily_serial()");
 	int64 today = today_in(DirectFunctionCall1(btrim1, PG_GETARG_DATUM(2)));
+	bool may_set = may(sequence, ACL_UPDATE);
+	SequenceUse use = may_set ? SEQUENCE_USE_UNKNOWN : sequence_use(sequence);
 	int64 per_day = 1;
+	bool used;
+	int64 last;
 	int64 serial;
 
 	if (digits < 1 || digits > MAX_DIGITS)
@@ -218,15 +270,28 @@ snowflake_daily_serial(PG_FUNCTION_ARGS)
 	require_option(options.seqmax >= (today + 1) * per_day - 1, sequence,
 				   "AS bigint NO MAXVALUE");
 
-	/*
-	 * Check before advancing, since one past a full day looks like tomorrow.
-	 * For the same reason we use setval(): after a crash, nextval() skips.
-	 */
+	/* This lock keeps out other daily serials, but not nextval(). */
 	LockDatabaseObject(RelationRelationId, sequence, 0, ExclusiveLock);
-	if (!sequence_get(sequence, &serial))
-		serial = nextval_internal(sequence, false) - 1; /* its start value */
-	serial = next_serial(sequence, serial, today, per_day);
-	sequence_set(sequence, serial);
+	used = sequence_get(sequence, &last);
+	if (!may_set)
+		require_own_sequence(sequence, use, used, last);
+	if (!used)
+		last = nextval_internal(sequence, false) - 1; /* its start value */
+
+	/* Check before advancing, since one past a full day looks like tomorrow. */
+	serial = next_serial(sequence, last, today, per_day);
+
+	/*
+	 * setval() skips nothing after a crash, but it would rewind a nextval() that
+	 * ran since we read the sequence, and no sign shows every such user.  So a
+	 * role with only USAGE steps with nextval() itself, except to open a day,
+	 * and where a crash would skip over the day's end.
+	 */
+	if (!may_set && used && serial == last + 1 &&
+		serial % per_day + NEXTVAL_LOGS_AHEAD < per_day)
+		serial = nextval_internal(sequence, false);
+	else
+		sequence_set(sequence, serial);
 	UnlockDatabaseObject(RelationRelationId, sequence, 0, ExclusiveLock);
 
 	make_durable();

@@ -44,4 +44,29 @@ is( $node->sql(<<~'SQL'),
 	"20300601|1|t\n20300602|1|t\n20300603|1|t",
 	'each day counts from 1, with no gap');
 
+# Nothing shows that a new sequence is meant for nextval, so USAGE can start a
+# counter on it. That must not make nextval repeat.
+$node->sql(<<~'SQL');
+	CREATE ROLE till;
+	CREATE SEQUENCE mixed;
+	GRANT USAGE ON mixed TO till;
+	CREATE FUNCTION as_till() RETURNS bigint
+	LANGUAGE sql SET role = till AS $$SELECT snowflake_daily_serial('mixed', 10)$$;
+	CREATE UNLOGGED TABLE drawn AS SELECT as_till() AS id;
+	SQL
+$node->pgbench(
+	'--no-vacuum --client=4 --jobs=4 --transactions=100',
+	0,
+	[qr{processed: 400/400}],
+	[qr/^$/],
+	'daily serials beside nextval',
+	{
+		'041_daily' =>
+		  'INSERT INTO drawn SELECT as_till() FROM generate_series(1, 50)',
+		'041_nextval' =>
+		  q{INSERT INTO drawn SELECT nextval('mixed') FROM generate_series(1, 2000)}
+	});
+is($node->sql('SELECT count(*) - count(DISTINCT id) FROM drawn'),
+	0, 'a role with only USAGE rewinds no nextval');
+
 done_testing();

@@ -48,4 +48,23 @@ for my $name (sort keys %CALLS)
 	}
 }
 
+# With only USAGE, the counter steps with nextval, which skips 32 after a crash.
+# From 67 that reaches the day's last serial; from 68 it would reach the next day.
+$node->sql(<<~'SQL');
+	CREATE ROLE till;
+	CREATE SEQUENCE early;
+	CREATE SEQUENCE late;
+	GRANT USAGE ON early, late TO till;
+	SELECT setval('early', 2999123010), setval('late', 2999123067);
+	SQL
+my $as_till = <<~'SQL';
+	SET ROLE till;
+	SELECT snowflake_daily_serial('early', 2), snowflake_daily_serial('late', 2);
+	SQL
+is($node->sql($as_till), '2999123011|2999123068', 'USAGE takes the next serial');
+$node->crash;
+$node->start;
+is($node->sql($as_till), '2999123044|2999123069',
+	'a crash skips 32 serials, but not into the next day');
+
 done_testing();
