@@ -1,4 +1,4 @@
-# docs/recipes/prometheus.md: each alert fires, on two monitored servers.
+# docs/recipes/prometheus.md: each alert fires, on three monitored servers.
 
 use strict;
 use warnings FATAL => 'all';
@@ -15,20 +15,24 @@ my ($role) = blocks('prometheus', 'sql', 1);
 my ($command) = blocks('prometheus', 'sh', 1);
 my ($queries, $config, $alerts) = blocks('prometheus', 'yaml', 3);
 
-save('queries.yml', $queries);
-
-# Returns the address of the new exporter.
+# Returns the address of the new exporter. Layouts replace the recipe's list.
 sub monitor
 {
-	my ($node) = @_;
+	my ($node, $layouts) = @_;
+	my $file = $node->name . '.yml';
 	my $port = PostgreSQL::Test::Cluster::get_free_port();
 	local $ENV{DATA_SOURCE_NAME} = sprintf
 	  'host=%s port=%d dbname=postgres user=exporter sslmode=disable',
 	  $node->host, $node->port;
 
+	save($file,
+		$layouts ? replaced($queries, q{['default']} => $layouts) : $queries);
 	Snowflake::Daemon->start('exporter_' . $node->name,
 		$port, split ' ',
-		replaced($command, '127.0.0.1:9187' => "127.0.0.1:$port"));
+		replaced(
+			$command,
+			'queries.yml' => $file,
+			'127.0.0.1:9187' => "127.0.0.1:$port"));
 	return "127.0.0.1:$port";
 }
 
@@ -37,8 +41,12 @@ my $two = Snowflake::Node->create(
 	'two',
 	preload => 1,
 	conf => 'snowflake.worker_id = 2');
-$_->sql($role) for $one, $two;
-my @targets = map { monitor($_) } $one, $two;
+my $three = Snowflake::Node->create('three', conf => 'snowflake.worker_id = 15');
+$_->sql($role) for $one, $two, $three;
+my @targets = (
+	monitor($one),
+	monitor($two, q{['leaf']}),
+	monitor($three, q{['default', 'js53']}));
 
 save('alerts.yml', replaced($alerts, 'for: 2m' => 'for: 500ms'));
 save(
@@ -78,9 +86,11 @@ sub alerts_are
 
 sub set_worker
 {
-	my ($node, $worker) = @_;
+	my ($node, $worker, $datacenter) = @_;
 
-	$node->configure('snowflake.worker_id' => $worker);
+	$node->configure(
+		'snowflake.worker_id' => $worker,
+		'snowflake.datacenter_id' => $datacenter // 0);
 	$node->reload;
 	return;
 }
@@ -93,7 +103,32 @@ alerts_are('SharedWorker', 'two servers with one number');
 set_worker($one, 'one');
 alerts_are('CannotGenerate', 'a typo in the number');
 
+# No server has been asked for an ID yet. Each step changes the alerts, so none
+# can pass on what the step before it left.
+set_worker($two, 1023);
+set_worker($one, 31, 31);
+alerts_are('', 'the largest numbers that fit default, leaf and js53');
+
+set_worker($one, 34);
+alerts_are('CannotGenerate', 'worker 34 in the default layout');
+
+set_worker($three, 16);
+alerts_are('CannotGenerate CannotGenerate', 'worker 16 beside js53');
+
 set_worker($one, 1);
+set_worker($three, 3);
+set_worker($two, 34);
+alerts_are('', 'worker 34 in a wider layout');
+
+set_worker($one, 1, 32);
+alerts_are('CannotGenerate', 'datacenter 32 in the default layout');
+
+set_worker($three, 3, 1);
+alerts_are('CannotGenerate CannotGenerate', 'js53 has no datacenter field');
+
+set_worker($one, 1);
+set_worker($two, 2);
+set_worker($three, 3);
 $one->id;
 $one->step_clock(-HOUR);
 $one->id;
