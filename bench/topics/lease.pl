@@ -5,6 +5,7 @@ use warnings;
 
 use Bench::Measure qw(interleave median paired_ratios time_calls);
 use Bench::Report qw(heading median_cell ratio_cell table target);
+use Bench::Server qw(run write_file);
 use Bench::Session;
 use List::Util qw(sum);
 use POSIX qw(sysconf _SC_CLK_TCK);
@@ -24,26 +25,6 @@ my $registry = Bench::Session->new(
 	'CREATE EXTENSION snowflake_registry',
 	q{SET password_encryption = 'scram-sha-256'},
 	q{CREATE ROLE fleet LOGIN PASSWORD 'bench' IN ROLE snowflake_registry_client});
-
-sub run
-{
-	my (@command) = @_;
-
-	open my $pipe, '-|', @command or die "could not run $command[0]: $!\n";
-	my $output = join '', readline $pipe;
-	close $pipe or die "$command[0] failed\n";
-	return $output;
-}
-
-sub write_file
-{
-	my ($mode, $path, @lines) = @_;
-
-	open my $file, $mode, $path or die "could not open $path: $!\n";
-	print {$file} map { "$_\n" } @lines;
-	close $file or die "could not write $path: $!\n";
-	return;
-}
 
 sub start_server
 {

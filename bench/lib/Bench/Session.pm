@@ -54,6 +54,17 @@ sub query
 	return $self->finish;
 }
 
+# The milliseconds that one statement takes, with its commit, as psql sees it.
+sub time_ms
+{
+	my ($self, $sql) = @_;
+
+	print { $self->{to} }
+	  "\\timing on\n$sql;\n\\timing off\n\\echo $END_OF_RESULT\n";
+	my ($ms) = map { /^Time: ([\d.,]+) ms/ } $self->finish;
+	return $ms =~ tr/,/./r;
+}
+
 sub DESTROY
 {
 	my ($self) = @_;
