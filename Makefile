@@ -30,6 +30,11 @@
 TOP := $(dir $(firstword $(MAKEFILE_LIST)))
 matching = $(sort $(patsubst $(TOP)%,%,$(wildcard $(addprefix $(TOP),$(1)))))
 
+# PGXS sets VPATH only if PostgreSQL itself was built in another directory.
+ifneq ($(TOP),./)
+VPATH := $(TOP)
+endif
+
 EXTENSION = snowflake snowflake_registry
 EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(TOP)snowflake.control)
 
