@@ -1,6 +1,6 @@
 /*
  * generator.pml
- *		A Spin model of the lock-free path and the horizon.
+ *		A Spin model of how IDs are drawn, with and without the lock.
  *
  * Two backends of one database generate IDs in two layouts, which have ticks
  * of different lengths and contend for one slot.  The server may crash once,
@@ -14,14 +14,17 @@
  * The model allows more than the code does.  Every reading of the clock is any
  * time at all, which covers steps both ways and every verdict of clock.c; and
  * any decision may be to wait or refuse, which covers every policy.  Between
- * steps a backend may turn to either layout, and may use any grant it holds.
+ * steps a backend may turn to either layout, and may use any permit it holds.
  *
  * A pass of decide_and_take() is one step.  It holds Shared.lock, and touches
  * the ticket counter, which is all that others see without that lock, once.
  *
+ * Raising the horizon in the file is one step too, and so is a visit to the
+ * sequence; horizon.pml takes those apart.  The keeper may raise the horizon
+ * at any time.
+ *
  * Left out: rollback lanes, random starts, leases, changes of identity,
- * snowflake_advance(), snowflake_reset_horizon(), the margin for slow disks
- * and the two blocks of the file.
+ * snowflake_advance(), snowflake_reset_horizon() and the margin for slow disks.
  *
  * Each NO_ switch removes one guard; the script "run" lists them.
  */
@@ -51,13 +54,13 @@ short slot_layout = NONE, last_tick;
 bool closed = true;
 byte horizon, floor, evicted;
 byte counter, window_first, window_size;
-bool horizon_locked, horizon_loaded;
+bool horizon_loaded;
 short own_horizon = NONE;
 
 /* On disk. */
 byte file, sequence;
 
-typedef Grant
+typedef Permit
 {
 	byte first_ticket;
 	byte size;					/* zero while not in force */
@@ -65,12 +68,12 @@ typedef Grant
 }
 
 /* What a backend does next: generate, or a step of horizon_extend(). */
-mtype = {GENERATE, REDEEM, LOAD_FILE, LOAD_SEQUENCE, FLUSH, PUBLISH, COPY};
+mtype = {GENERATE, REDEEM, COVER_IN_FILE, COVER_IN_COPY};
 
 typedef Session
 {
-	Grant grants[LAYOUTS];
-	short seen = NONE;			/* horizon_sequence_seen_us */
+	Permit permits[LAYOUTS];
+	short seen = NONE;			/* the sequence, when it last looked */
 	mtype next = GENERATE;
 	byte target					/* the instant to cover; zero to attach */
 }
@@ -78,7 +81,7 @@ typedef Session
 Session sessions[BACKENDS];
 
 #define session sessions[_pid]
-#define grant session.grants[layout]
+#define permit session.permits[layout]
 
 /* The observer, which outlives a crash. */
 byte draws;
@@ -193,7 +196,7 @@ inline choose_tick()
 		if
 		:: tick_start(layout, tick) > covered ->
 			session.target = tick_start(layout, tick);
-			session.next = LOAD_FILE
+			session.next = COVER_IN_FILE
 		:: else ->
 			if
 			:: join ->
@@ -220,7 +223,7 @@ inline generator_inherit(inherited)
 }
 
 /*
- * issue.c and grant.h
+ * issue.c and permit.h
  */
 
 inline decide_and_take()
@@ -229,11 +232,11 @@ inline decide_and_take()
 	choose_tick();
 	if
 	:: taken > 0 ->
-		grant.first_ticket = window_first;
-		grant.size = window_size;
-		grant.first_id = tick * CAPACITY;
+		permit.first_ticket = window_first;
+		permit.size = window_size;
+		permit.first_id = tick * CAPACITY;
 		for (i : 0 .. taken - 1) {
-			observe(grant.first_id + offset + i)
+			observe(permit.first_id + offset + i)
 		}
 		draws++
 	:: taken == 0 && closed && !missed ->
@@ -245,24 +248,24 @@ inline decide_and_take()
 #ifdef NO_TICKET_CHECK
 #define in_window true
 #else
-#define in_window (offset < grant.size)
+#define in_window (offset < permit.size)
 #endif
 
-/* The rest of grant_draw(), given the ticket.  "offset" is unsigned. */
+/* The rest of permit_draw(), given the ticket.  "offset" is unsigned. */
 inline redeem(ticket)
 {
-	offset = ticket - grant.first_ticket;
+	offset = ticket - permit.first_ticket;
 	if
-	:: in_window -> observe(grant.first_id + offset)
-	:: else -> grant.size = 0; grant.first_ticket = 0; grant.first_id = 0
+	:: in_window -> observe(permit.first_id + offset)
+	:: else -> permit.size = 0; permit.first_ticket = 0; permit.first_id = 0
 	fi
 }
 
 /*
- * horizon.c
+ * The horizon
  */
 
-inline load_from_file()
+inline stored_load()
 {
 	if
 	:: !horizon_loaded ->
@@ -275,7 +278,7 @@ inline load_from_file()
 	fi
 }
 
-inline load_from_sequence()
+inline accept_copy()
 {
 #ifndef NO_SEQUENCE_INHERITANCE
 	if
@@ -291,36 +294,17 @@ inline load_from_sequence()
 	session.seen = sequence
 }
 
-inline lock_horizon()
+/* A write that fails may have landed, but is not published. */
+inline write_file(value)
 {
-#ifndef NO_HORIZON_LOCK
-	horizon_locked = true
-#else
-	skip
-#endif
-}
-
-inline unlock_horizon()
-{
-	horizon_locked = false;
-	session.target = 0;
-	session.next = GENERATE
-}
-
-/* The first half of write_file().  A write that fails may have landed. */
-inline flush()
-{
-#ifdef NO_FLUSH_FIRST
-	horizon = session.target + HORIZON_STEP;
-#endif
+	file = value;
 	if
-	:: file = session.target + HORIZON_STEP; session.next = PUBLISH
-	:: file = session.target + HORIZON_STEP; unlock_horizon()
-	:: unlock_horizon()
+	:: horizon = file
+	:: skip
 	fi
 }
 
-inline write_sequence()
+inline raise_copy()
 {
 	if
 	:: session.target > session.seen ->
@@ -337,7 +321,7 @@ inline write_sequence()
 
 #define at(step) (session.next == step)
 #define may_generate (at(GENERATE) && draws < DRAWS)
-#define holds_grant (session.grants[0].size > 0 || session.grants[1].size > 0)
+#define holds_permit (session.permits[0].size > 0 || session.permits[1].size > 0)
 
 active [BACKENDS] proctype backend()
 {
@@ -347,13 +331,13 @@ active [BACKENDS] proctype backend()
 
 end:
 	do
-	/* grant_draw(), with the clock inside the grant's span */
+	/* permit_draw(), with the clock inside the permit's span */
 	:: atomic {
-		may_generate && holds_grant ->
+		may_generate && holds_permit ->
 		draws++;
 		if
-		:: session.grants[0].size > 0 -> layout = 0
-		:: session.grants[1].size > 0 -> layout = 1
+		:: session.permits[0].size > 0 -> layout = 0
+		:: session.permits[1].size > 0 -> layout = 1
 		fi;
 #ifndef NO_ATOMIC_ADD
 		d_step { redeem(counter); counter++; end_step() }
@@ -371,7 +355,7 @@ end:
 
 	/* issue_run() */
 	:: d_step {
-		may_generate && session.seen == NONE -> session.next = LOAD_FILE
+		may_generate && session.seen == NONE -> session.next = COVER_IN_FILE
 	}
 	:: atomic {
 		may_generate && session.seen != NONE ->
@@ -386,24 +370,35 @@ end:
 	}
 
 	/* horizon_extend() */
-	:: d_step {
-		at(LOAD_FILE) && !horizon_locked ->
-		lock_horizon();
-		load_from_file();
-		session.next = LOAD_SEQUENCE
+	:: atomic {
+		at(COVER_IN_FILE) ->
+		stored_load();
+		if
+		:: session.target > horizon -> write_file(session.target + HORIZON_STEP)
+		:: else
+		fi;
+		if
+		:: session.target <= horizon -> session.next = COVER_IN_COPY
+		:: else -> session.target = 0; session.next = GENERATE
+		fi
 	}
 	:: d_step {
-		at(LOAD_SEQUENCE) ->
-		load_from_sequence();
-		session.next = (session.target > horizon -> FLUSH : COPY)
+		at(COVER_IN_COPY) ->
+		accept_copy();
+		raise_copy();
+		session.target = 0;
+		session.next = GENERATE
 	}
-	:: atomic { at(FLUSH) -> flush() }
-	:: d_step {
-		at(PUBLISH) ->
-		horizon = session.target + HORIZON_STEP;
-		session.next = COPY
+	od
+}
+
+active proctype keeper()
+{
+end:
+	do
+	:: atomic {
+		horizon_loaded && horizon < LAST_TIME -> write_file(horizon + HORIZON_STEP)
 	}
-	:: d_step { at(COPY) -> write_sequence(); unlock_horizon() }
 	od
 }
 
@@ -420,15 +415,15 @@ active proctype crash()
 			slot_layout = NONE; last_tick = 0; closed = true;
 			horizon = 0; floor = 0; evicted = 0;
 			counter = 0; window_first = 0; window_size = 0;
-			horizon_locked = false; horizon_loaded = false; own_horizon = NONE;
+			horizon_loaded = false; own_horizon = NONE;
 			for (i : 0 .. BACKENDS - 1) {
 				sessions[i].seen = NONE;
 				sessions[i].next = GENERATE;
 				sessions[i].target = 0;
 				for (layout : 0 .. LAYOUTS - 1) {
-					sessions[i].grants[layout].first_ticket = 0;
-					sessions[i].grants[layout].size = 0;
-					sessions[i].grants[layout].first_id = 0
+					sessions[i].permits[layout].first_ticket = 0;
+					sessions[i].permits[layout].size = 0;
+					sessions[i].permits[layout].first_id = 0
 				}
 			}
 			end_step()
