@@ -9,9 +9,10 @@
 
 #include "fmgr.h"
 
-#include "server/grant.h"
-#include "server/horizon_sequence.h"
-#include "server/lease_worker.h"
+#include "server/horizon/horizon.h"
+#include "server/issue/issue.h"
+#include "server/keeper_link.h"
+#include "server/lease/lease.h"
 #include "server/settings.h"
 #include "server/shared.h"
 
@@ -22,9 +23,12 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-	grants_init();
-	settings_init();
+	permits_init();
+	settings_init(permits_revoke);
 	shared_init();
-	horizon_sequence_init();
-	lease_worker_init();
+	horizon_init(permits_revoke);
+
+	/* If only one slot is free, the lease worker needs it more. */
+	lease_preload();
+	keeper_preload();
 }

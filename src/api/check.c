@@ -4,29 +4,52 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "utils/array.h"
-
 #include "api/args.h"
+#include "api/row.h"
 #include "server/clocks.h"
+#include "server/identity/identity.h"
+#include "server/keeper_link.h"
 #include "server/status.h"
-#include "server/unapplied.h"
 
-PG_FUNCTION_INFO_V1(snowflake_pending_settings);
+PG_FUNCTION_INFO_V1(snowflake_doubts);
+PG_FUNCTION_INFO_V1(snowflake_keeper_can_run);
 PG_FUNCTION_INFO_V1(snowflake_reached);
 PG_FUNCTION_INFO_V1(snowflake_too_narrow);
 
 Datum
-snowflake_pending_settings(PG_FUNCTION_ARGS)
+snowflake_doubts(PG_FUNCTION_ARGS)
 {
-	ArrayBuildState *array =
-		initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	List *names = unapplied_pending();
+	FuncCallContext *context;
+	const Doubt *doubt;
+	Row row = {0};
 
-	for (int i = 0; i < list_length(names); i++)
-		accumArrayResult(array, CStringGetTextDatum(list_nth(names, i)), false,
-						 TEXTOID, CurrentMemoryContext);
-	return makeArrayResult(array, CurrentMemoryContext);
+	if (SRF_IS_FIRSTCALL())
+	{
+		Status status = status_read();
+		MemoryContext previous;
+
+		context = SRF_FIRSTCALL_INIT();
+		previous = MemoryContextSwitchTo(context->multi_call_memory_ctx);
+		context->user_fctx = identity_doubts(&status.identity);
+		context->max_calls = list_length(context->user_fctx);
+		context->tuple_desc = result_row_type(fcinfo, CurrentMemoryContext);
+		MemoryContextSwitchTo(previous);
+	}
+
+	context = SRF_PERCALL_SETUP();
+	if (context->call_cntr == context->max_calls)
+		SRF_RETURN_DONE(context);
+
+	doubt = list_nth(context->user_fctx, (int) context->call_cntr);
+	row_add_text(&row, doubt->problem);
+	row_add_text(&row, doubt->hint);
+	SRF_RETURN_NEXT(context, row_form(&row, context->tuple_desc));
+}
+
+Datum
+snowflake_keeper_can_run(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(keeper_can_run());
 }
 
 Datum

@@ -4,8 +4,24 @@ CREATE FUNCTION snowflake_internal.pending_settings() RETURNS text[]
 AS 'MODULE_PATHNAME', 'snowflake_pending_settings'
 LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
 
-REVOKE EXECUTE ON FUNCTION snowflake_internal.pending_settings FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION snowflake_internal.pending_settings TO pg_monitor;
+-- What is doubtful in the settings, but does not stop IDs.
+CREATE FUNCTION snowflake_internal.doubts(OUT problem text, OUT hint text)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME', 'snowflake_doubts'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+
+CREATE FUNCTION snowflake_internal.keeper_can_run() RETURNS boolean
+AS 'MODULE_PATHNAME', 'snowflake_keeper_can_run'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+
+REVOKE EXECUTE
+ON FUNCTION snowflake_internal.pending_settings, snowflake_internal.doubts,
+            snowflake_internal.keeper_can_run
+FROM PUBLIC;
+GRANT EXECUTE
+ON FUNCTION snowflake_internal.pending_settings, snowflake_internal.doubts,
+            snowflake_internal.keeper_can_run
+TO pg_monitor;
 
 -- The latest time that an ID from this database's generator can carry.
 CREATE FUNCTION snowflake_internal.reached() RETURNS timestamptz
@@ -47,9 +63,14 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
          'Correct the clock or, if it is right, run SELECT snowflake_accept_clock().'),
         (s.clock_state = 'ok' AND s.lead > interval '5 s', 'warning',
          format('IDs are %s ahead of the clock.', date_trunc('second', s.lead)),
-         'Calls wait until the lead is within their snowflake.max_drift.  Lower the load, or that setting where it was raised.')
+         'Calls wait until the lead is within their snowflake.max_drift.  Lower the load, or that setting where it was raised.'),
+        (NOT snowflake_internal.keeper_can_run(), 'notice',
+         'No worker slot is free for the keeper, so calls wait for the disk about once a second.',
+         'Raise max_worker_processes by one, and restart the server.')
     ) f (found, severity, problem, hint)
     WHERE f.found
+    UNION ALL
+    SELECT 'warning', problem, hint FROM snowflake_internal.doubts()
     UNION ALL
     SELECT 'warning',
            format('The value of %s in the configuration files is not in force.', name),

@@ -10,7 +10,7 @@
 #include "api/id.h"
 #include "api/row.h"
 #include "server/clocks.h"
-#include "server/identity.h"
+#include "server/identity/identity.h"
 
 PG_FUNCTION_INFO_V1(snowflake_parse);
 PG_FUNCTION_INFO_V1(snowflake_time);

@@ -6,7 +6,8 @@
 
 #include "api/args.h"
 #include "api/row.h"
-#include "server/issue.h"
+#include "api/standbys.h"
+#include "server/issue/issue.h"
 
 PG_FUNCTION_INFO_V1(snowflake_nextval);
 PG_FUNCTION_INFO_V1(snowflake_nextval_in);
@@ -28,14 +29,14 @@ static int64 last_id = -1;
 Datum
 snowflake_nextval(PG_FUNCTION_ARGS)
 {
-	last_id = issue_id(default_grant);
+	last_id = issue_id(default_permit);
 	PG_RETURN_INT64(last_id);
 }
 
 Datum
 snowflake_nextval_in(PG_FUNCTION_ARGS)
 {
-	last_id = issue_id(grant_for(layout_arg(fcinfo, 0)));
+	last_id = issue_id(permit_for(layout_arg(fcinfo, 0)));
 	PG_RETURN_INT64(last_id);
 }
 
@@ -63,7 +64,7 @@ bulk_next_run(Bulk *bulk, const char *caller)
 {
 	if (bulk->wanted == 0)
 		return false;
-	bulk->run = issue_run(grant_for(&bulk->layout), bulk->wanted, caller);
+	bulk->run = issue_run(permit_for(&bulk->layout), bulk->wanted, caller);
 	bulk->wanted -= bulk->run.count;
 	return true;
 }
@@ -94,9 +95,14 @@ snowflake_reserve(PG_FUNCTION_ARGS)
 
 	if (!bulk_next_run(bulk, "snowflake_reserve()"))
 		SRF_RETURN_DONE(context);
-	if (context->tuple_desc == NULL)
+	if (context->call_cntr == 0)
+	{
 		context->tuple_desc =
 			result_row_type(fcinfo, context->multi_call_memory_ctx);
+
+		/* No row need ever take these IDs to a standby. */
+		(void) make_commit_wait_for_standbys();
+	}
 
 	last_id = bulk->run.first_id + (bulk->run.count - 1) * bulk->run.step;
 	row_add(&row, Int64GetDatum(bulk->run.first_id));

@@ -6,7 +6,8 @@
 
 #include "fmgr.h"
 
-#include "server/horizon.h"
+#include "server/horizon/horizon.h"
+#include "server/identity/identity.h"
 #include "server/status.h"
 
 PG_FUNCTION_INFO_V1(snowflake_install);

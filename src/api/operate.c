@@ -11,8 +11,8 @@
 #include "api/id.h"
 #include "api/row.h"
 #include "server/clocks.h"
-#include "server/fault.h"
-#include "server/horizon.h"
+#include "server/horizon/horizon.h"
+#include "server/issue/issue.h"
 #include "server/status.h"
 
 PG_FUNCTION_INFO_V1(snowflake_status);
@@ -77,15 +77,8 @@ snowflake_advance(PG_FUNCTION_ARGS)
 Datum
 snowflake_accept_clock(PG_FUNCTION_ARGS)
 {
-	Clock *clock;
-
 	PreventCommandIfReadOnly("snowflake_accept_clock()");
-	horizon_attach();
-
-	clock = &shared_lock()->generator.clock;
-	clock_believe(clock, read_clocks());
-	shared_retire_all_ticks();
-	shared_unlock();
+	issue_accept_clock();
 	PG_RETURN_VOID();
 }
 

@@ -18,6 +18,13 @@ project(Reading from, Reading reading)
 	return from.wall_us + (reading.steady_us - from.steady_us);
 }
 
+/* The last time believed, carried forward by the steady clock. */
+int64_t
+clock_projected(const Clock *clock, Reading reading)
+{
+	return project(clock->anchor, reading);
+}
+
 /* The wall clock, kept running by the steady clock if it has stopped. */
 int64_t
 clock_running(const Clock *clock, Reading reading)
@@ -35,7 +42,7 @@ clock_judge(Clock *clock, Reading reading, int64_t horizon_us,
 			int64_t max_leap_us)
 {
 	int64_t wall_us = reading.wall_us;
-	int64_t projected_us = project(clock->anchor, reading);
+	int64_t projected_us = clock_projected(clock, reading);
 
 	/* The horizon counts too: a server may boot with a clock years slow. */
 	int64_t expected_us = max64(projected_us, horizon_us);
@@ -69,7 +76,7 @@ clock_judge(Clock *clock, Reading reading, int64_t horizon_us,
 void
 clock_start(Clock *clock, Reading reading)
 {
-	if (!clock->trusted && reading.wall_us > project(clock->anchor, reading))
+	if (!clock->trusted && reading.wall_us > clock_projected(clock, reading))
 		clock->anchor = reading;
 	clock->trusted = true;
 }
@@ -94,7 +101,7 @@ void
 clock_advance(Clock *clock, Reading reading, int64_t reached_us)
 {
 	clock->reached_us = max64(clock->reached_us, reached_us);
-	if (project(clock->anchor, reading) < clock->reached_us)
+	if (clock_projected(clock, reading) < clock->reached_us)
 		clock->anchor = (Reading){clock->reached_us, reading.steady_us};
 }
 
@@ -107,7 +114,7 @@ void
 clock_inherit(Clock *clock, Reading reading, int64_t horizon_us,
 			  int64_t reached_us)
 {
-	if (project(clock->anchor, reading) < horizon_us)
+	if (clock_projected(clock, reading) < horizon_us)
 		clock->anchor = (Reading){horizon_us, reading.steady_us};
 	clock->reached_us = max64(clock->reached_us, reached_us);
 }

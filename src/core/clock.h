@@ -47,6 +47,7 @@ typedef struct Verdict
 
 extern Verdict clock_judge(Clock *clock, Reading reading, int64_t horizon_us,
 						   int64_t max_leap_us);
+extern int64_t clock_projected(const Clock *clock, Reading reading);
 extern int64_t clock_running(const Clock *clock, Reading reading);
 extern void clock_start(Clock *clock, Reading reading);
 extern void clock_believe(Clock *clock, Reading reading);

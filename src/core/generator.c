@@ -18,6 +18,8 @@
 
 #include <string.h>
 
+#include "core/invariant.h"
+
 static int
 slot_lanes(const Slot *slot)
 {
@@ -80,6 +82,7 @@ find_slot(Generator *gen, const Layout *layout, int64_t pace_us,
 		return -1;
 	}
 
+	Assert(victim != 0);
 	gen->evicted_us = max64(gen->evicted_us, victim_end_us);
 	slot_assign(&gen->slots[victim], layout, gen->evicted_us);
 	return victim;
@@ -142,7 +145,11 @@ answer_rollback(Generator *gen, const Request *request, Reading reading,
 	/* Neither a wait nor a new lane gets past a clock that has stopped. */
 	bool stopped = clock_running(&gen->clock, reading) != wall_us;
 
-	/* A lane taken after the step is not behind, so a step costs one lane. */
+	/*
+	 * With lanes, what counts is whether the clock is behind the lane in use.
+	 * The lane that we move to after a step back starts at the clock's time,
+	 * so later calls stay in it, and one step uses up only one lane.
+	 */
 	if (has_lanes)
 		behind_us = max64(slot->reached_us,
 						  min64(gen->floor_us, gen->clock.reached_us)) -
@@ -191,6 +198,10 @@ open_tick(Generator *gen, const Request *request, const Policy *policy,
 	bool loaded = slot->closed && (tick == slot->last_tick[slot->lane] + 1 ||
 								   request->drift_waited_us > 0);
 
+	Assert(tick >= first_free_tick(gen, slot, slot->lane));
+	Assert(decision->tick_us <= gen->horizon_us);
+	Assert(decision->tick_us > gen->floor_us);
+
 	decision->action = ACTION_OPEN;
 	decision->end_sequence = size;
 	if (policy->random_start && !loaded)
@@ -200,6 +211,25 @@ open_tick(Generator *gen, const Request *request, const Policy *policy,
 	slot->closed = false;
 	gen->counters.ticks_opened++;
 	gen->counters.ticks_borrowed += decision->tick_us > decision->now_us;
+}
+
+/*
+ * Bulk calls normally borrow only half of max_drift, which leaves the other
+ * half to inserts.  Left alone, the lead falls from its limit to that half
+ * within half of max_drift.  So a bulk call that has waited clearly longer is
+ * being kept out by single calls that fill every tick themselves, and might be
+ * for hours.  For the next max_drift, bulk calls then compete on equal terms.
+ */
+static bool
+bulk_gives_way(Slot *slot, const Request *request, Reading reading,
+			   const Policy *policy)
+{
+	int64_t patience_us =
+		policy->max_drift_us / 4 * 3 + layout_unit_us(&slot->layout);
+
+	if (request->drift_waited_us > patience_us)
+		slot->contested_until_us = reading.steady_us + policy->max_drift_us;
+	return reading.steady_us >= slot->contested_until_us;
 }
 
 /* Choose a tick for the time in the verdict, and issue from it if we may. */
@@ -239,7 +269,7 @@ choose_tick(Generator *gen, const Request *request, Reading reading,
 	 * A bulk call may join single calls one tick beyond its half.  If it
 	 * emptied every tick that they open, it would drive them to max_drift.
 	 */
-	if (request->bulk)
+	if (request->bulk && bulk_gives_way(slot, request, reading, policy))
 		max_lead_us =
 			min64(max_lead_us / 2 + (join ? unit_us : 0), max_lead_us);
 	decision->wait_us = decision->tick_us - verdict.pace_us - max_lead_us;
@@ -278,6 +308,7 @@ choose_tick(Generator *gen, const Request *request, Reading reading,
 		clock_believe(&gen->clock, reading);
 	clock_advance(&gen->clock, reading, decision->reached_us);
 	slot->reached_us = max64(slot->reached_us, decision->reached_us);
+	gen->drawn_us = reading.steady_us;
 }
 
 /* Decide what a caller that needs an ID does next. */

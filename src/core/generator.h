@@ -20,9 +20,6 @@
 #define MAX_SEQUENCE_BITS 24
 #define MAX_LANES 8
 
-/* How far ahead of use the horizon is made durable. */
-#define HORIZON_STEP_US US_PER_SECOND
-
 /*
  * The progress of all layouts that share their ticks.  Each value of the
  * rollback field is a lane with ticks of its own; most layouts have one lane.
@@ -32,6 +29,7 @@ typedef struct Slot
 	Layout layout;				  /* unit_ms is zero while unused */
 	int64_t last_tick[MAX_LANES]; /* no later tick was ever opened */
 	int64_t reached_us;			  /* how far time has come in this lane */
+	int64_t contested_until_us;	  /* steady time; see bulk_gives_way() */
 	int lane;
 	bool closed; /* the lane's last tick gives no more IDs */
 } Slot;
@@ -52,6 +50,7 @@ typedef struct Generator
 	int64_t horizon_us; /* durable; no issued tick starts after it */
 	int64_t floor_us;	/* inherited; every new tick starts after it */
 	int64_t evicted_us; /* every tick of an evicted slot had ended by then */
+	int64_t drawn_us;	/* steady time of the last decision to issue, or 0 */
 	Counters counters;
 	Slot slots[GENERATOR_SLOTS];
 } Generator;
@@ -68,7 +67,7 @@ typedef struct Policy
 typedef struct Request
 {
 	const Layout *layout;
-	bool bulk;					/* may borrow only half of max_drift */
+	bool bulk;					/* gives way to single calls */
 	uint32_t random;			/* for the first sequence number */
 	int64_t covered_us;			/* the caller's own copy of the horizon */
 	int64_t lease_end_us;		/* no tick may start later; 0 if no lease */
@@ -122,13 +121,6 @@ tick_capacity(const Layout *layout)
 {
 	return UINT32_C(1) << min64(layout->width[FIELD_SEQUENCE],
 								MAX_SEQUENCE_BITS);
-}
-
-/* The furthest that a horizon runs ahead of a sound clock. */
-static inline int64_t
-horizon_reach_us(const Policy *policy)
-{
-	return policy->max_drift_us + HORIZON_STEP_US;
 }
 
 #endif

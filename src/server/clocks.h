@@ -7,7 +7,6 @@
 
 #include <time.h>
 
-#include "portability/instr_time.h"
 #include "utils/timestamp.h"
 
 #include "core/clock.h"
@@ -38,21 +37,28 @@ instant_text(int64 instant_us)
 }
 
 static inline int64
-wall_clock_us(void)
+read_clock_us(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * US_PER_SECOND + (uint32) now.tv_nsec / 1000;
 }
 
 static inline int64
+wall_clock_us(void)
+{
+	return read_clock_us(CLOCK_REALTIME);
+}
+
+/*
+ * Readings are kept in shared memory, so this cannot be instr_time, which does
+ * not promise that the readings of two processes can be compared.
+ */
+static inline int64
 steady_clock_us(void)
 {
-	instr_time now;
-
-	INSTR_TIME_SET_CURRENT(now);
-	return (int64) INSTR_TIME_GET_MICROSEC(now);
+	return read_clock_us(CLOCK_MONOTONIC);
 }
 
 /*

@@ -14,6 +14,7 @@
 
 #define HAVE_SHMEM_REQUEST_HOOK (PG_VERSION_NUM >= 150000)
 #define HAVE_NAMED_DSM (PG_VERSION_NUM >= 170000)
+#define HAVE_NAMED_WAIT_EVENTS (PG_VERSION_NUM >= 170000)
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -29,7 +30,12 @@
 #else
 #define random_uint32() ((uint32) random())
 #define GetWALInsertionTimeLine() (RecoveryInProgress() ? 0 : ThisTimeLineID)
-#define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
+#else
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #endif
 
 #if PG_VERSION_NUM >= 160000
@@ -40,16 +46,29 @@
 	make_range(type, lower, upper, false)
 #endif
 
+/* Every setting and placeholder that this process knows, in order of name. */
+static inline struct config_generic **
+all_settings(int *count)
+{
+#if PG_VERSION_NUM >= 160000
+	return get_guc_variables(count);
+#else
+	*count = GetNumConfigOptions();
+	return get_guc_variables();
+#endif
+}
+
 /* A setting or its placeholder, or NULL if there is neither. */
-static inline const struct config_generic *
+static inline struct config_generic *
 find_setting(const char *name)
 {
 #if PG_VERSION_NUM >= 160000
 	return find_option(name, false, true, ERROR);
 #else
-	struct config_generic **settings = get_guc_variables();
+	int count;
+	struct config_generic **settings = all_settings(&count);
 
-	for (int i = 0; i < GetNumConfigOptions(); i++)
+	for (int i = 0; i < count; i++)
 		if (pg_strcasecmp(settings[i]->name, name) == 0)
 			return settings[i];
 	return NULL;

@@ -12,6 +12,7 @@
 #include "catalog/pg_class.h"
 #include "fmgr.h"
 #include "miscadmin.h"
+#include "storage/sinval.h"
 #include "utils/fmgrprotos.h"
 #include "utils/syscache.h"
 
@@ -42,7 +43,8 @@ become_caller(Caller caller)
 
 /*
  * Find a sequence, and do now all the waiting that reading or setting it could
- * involve: for its lock, and for its catalog entry.
+ * involve: for its lock, and for the catalogs.  Until the caller next locks a
+ * relation, the functions below find all that they need in the caches.
  */
 Oid
 sequence_find(char *schema, char *name)
@@ -53,9 +55,18 @@ sequence_find(char *schema, char *name)
 						 .relpersistence = RELPERSISTENCE_PERMANENT};
 	Caller caller = become_superuser();
 	Oid sequence = RangeVarGetRelid(&relation, RowExclusiveLock, false);
+	uint64 invalidations;
+	int64 value;
 
 	become_caller(caller);
-	(void) SearchSysCacheExists1(SEQRELID, ObjectIdGetDatum(sequence));
+
+	/* Filling one cache can take in a message that empties another. */
+	do
+	{
+		invalidations = SharedInvalidMessageCounter;
+		(void) sequence_get(sequence, &value);
+		(void) SearchSysCacheExists1(SEQRELID, ObjectIdGetDatum(sequence));
+	} while (invalidations != SharedInvalidMessageCounter);
 	return sequence;
 }
 

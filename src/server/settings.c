@@ -11,9 +11,8 @@
 
 #include "core/ascii.h"
 #include "server/compat.h"
-#include "server/grant.h"
+#include "server/rejected.h"
 #include "server/settings.h"
-#include "server/unapplied.h"
 
 static const struct config_enum_entry rollback_options[] = {
 	{"continue", false, false},
@@ -21,9 +20,16 @@ static const struct config_enum_entry rollback_options[] = {
 	{NULL, 0, false},
 };
 
+const char *const identity_source_names[] = {
+	[SOURCE_UNKNOWN] = "unknown",	[SOURCE_UNSET] = "unset",
+	[SOURCE_SETTING] = "setting",	[SOURCE_ENVIRONMENT] = "environment",
+	[SOURCE_HOSTNAME] = "hostname", [SOURCE_LEASE] = "lease",
+};
+
 char *registry_conninfo;
 bool identity_settings_changed;
 
+static void (*change_callback)(void);
 static bool settings_defined;
 static char *worker_id;
 static char *datacenter_id;
@@ -99,13 +105,13 @@ static void
 assign_identity(const char *value, void *extra)
 {
 	identity_settings_changed = true;
-	grants_revoke();
+	change_callback();
 }
 
 static void
 assign_policy(int value, void *extra)
 {
-	grants_revoke();
+	change_callback();
 }
 
 static void
@@ -161,14 +167,23 @@ define_settings(void)
 							 NULL, NULL, NULL);
 }
 
+/*
+ * Define the settings.  on_change is called when one that bears on issuing an
+ * ID is assigned.
+ *
+ * We do not reserve the prefix.  If we did, the server would drop a misspelt
+ * name from a configuration file with only a line in its log, and we would go
+ * on as worker 0.  As a placeholder the name stays where identity/stray_names.c
+ * finds it, and ALTER SYSTEM RESET can remove it.
+ */
 void
-settings_init(void)
+settings_init(void (*on_change)(void))
 {
-	unapplied_note_placeholders();
+	change_callback = on_change;
+	rejected_note_placeholders();
 	define_settings();
 	settings_defined = true;
-	MarkGUCPrefixReserved("snowflake");
-	unapplied_forget_accepted();
+	rejected_forget_accepted();
 }
 
 Policy

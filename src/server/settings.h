@@ -6,7 +6,19 @@
 #define SNOWFLAKE_SETTINGS_H
 
 #include "core/generator.h"
-#include "server/identity.h"
+
+/* Where the worker number comes from. */
+typedef enum IdentitySource
+{
+	SOURCE_UNKNOWN, /* nothing has been published yet */
+	SOURCE_UNSET,
+	SOURCE_SETTING,
+	SOURCE_ENVIRONMENT,
+	SOURCE_HOSTNAME,
+	SOURCE_LEASE
+} IdentitySource;
+
+extern const char *const identity_source_names[];
 
 #define WORKER_ID_SETTING "snowflake.worker_id"
 #define DATACENTER_ID_SETTING "snowflake.datacenter_id"
@@ -19,20 +31,13 @@
 #define MAX_CLOCK_LEAP_SETTING "snowflake.max_clock_leap"
 #define RANDOM_START_SETTING "snowflake.random_start"
 
-/* A setting must be listed here for unapplied.c to watch it. */
-#define ALL_SETTINGS \
-	WORKER_ID_SETTING, DATACENTER_ID_SETTING, WORKER_SOURCE_SETTING, \
-		REGISTRY_SETTING, LEASE_DURATION_SETTING, ROLLBACK_WAIT_SETTING, \
-		ON_CLOCK_ROLLBACK_SETTING, MAX_DRIFT_SETTING, MAX_CLOCK_LEAP_SETTING, \
-		RANDOM_START_SETTING
-
 /* May hold a password, so it belongs in no message. */
 extern char *registry_conninfo;
 
-/* Set whenever this session reads the identity settings anew. */
+/* Set whenever this process reads the identity settings anew. */
 extern bool identity_settings_changed;
 
-extern void settings_init(void);
+extern void settings_init(void (*on_change)(void));
 extern Policy settings_policy(void);
 extern int64 settings_lease_duration_us(void);
 extern bool parse_node_number(const char *text, int32 *number);

@@ -21,7 +21,7 @@
 #define SHARED_NAME "snowflake"
 
 /* Raise this with any change to Shared or to what its fields mean. */
-#define SHARED_VERSION 1
+#define SHARED_VERSION 2
 
 /* Tries for the lock before sleeping on it. */
 #define LOCK_SPINS 100
@@ -51,6 +51,7 @@ segment_init(void *address)
 	memset(created, 0, sizeof(Segment));
 	created->header.version = SHARED_VERSION;
 	LWLockInitialize(&created->shared.lock, LWLockNewTrancheId());
+	ConditionVariableInit(&created->shared.horizon.turn_ended);
 	generator_init(&created->shared.generator);
 	for (int i = 0; i < GENERATOR_SLOTS; i++)
 		window_init(&created->shared.windows[i].window);
@@ -158,7 +159,17 @@ shared_state(void)
 	return shared;
 }
 
+/* The state, for a function whose caller holds the lock. */
+Shared *
+shared_locked(void)
+{
+	Assert(shared != NULL && LWLockHeldByMe(&shared->lock));
+	return shared;
+}
+
 /*
+ * Take the lock, and return the state that it guards.
+ *
  * Busy sessions all reach the end of a tick together, and each needs the lock
  * for far less time than a sleep would take, so spin for it first.
  */
@@ -167,6 +178,7 @@ shared_lock(void)
 {
 	LWLock *lock = &shared_state()->lock;
 
+	Assert(!LWLockHeldByMe(lock));
 	for (int i = 0; i < LOCK_SPINS; i++)
 	{
 		if (LWLockConditionalAcquire(lock, LW_EXCLUSIVE))
@@ -183,19 +195,21 @@ shared_unlock(void)
 	LWLockRelease(&shared->lock);
 }
 
-/* Stop sessions drawing on ticks that the core has closed.  Needs the lock. */
+/* Stop sessions drawing on ticks that the core has closed. */
 void
 shared_retire_closed_ticks(void)
 {
+	Assert(LWLockHeldByMe(&shared->lock));
 	for (int i = 0; i < GENERATOR_SLOTS; i++)
 		if (shared->generator.slots[i].closed)
 			window_retire(&shared->windows[i].window);
 }
 
-/* Move every session and layout on to a new tick.  Needs the lock. */
+/* Move every session and layout on to a new tick. */
 void
 shared_retire_all_ticks(void)
 {
+	Assert(LWLockHeldByMe(&shared->lock));
 	generator_close_ticks(&shared->generator);
 	shared_retire_closed_ticks();
 }

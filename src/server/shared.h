@@ -2,21 +2,136 @@
  * shared.h
  *		The server-wide state, and the locks that guard it.
  *
- * Shared.lock is held only for arithmetic: never across catalog access, I/O,
- * a heavyweight lock or a sleep.  The horizon lock (see horizon.c) covers the
- * slow work, and is always taken first.
+ * There are three locks.  A process that needs several takes them in this
+ * order:
+ *
+ * 1. The turn at the horizon file (horizon/turn.c) is held across a flush.
+ * 2. The lock on a database's copy of the horizon (horizon/copy.c) is held
+ *	  across reading and setting a sequence.
+ * 3. Shared.lock is held only for arithmetic: never across I/O, a catalog
+ *	  access, a sleep or anything that can raise an error.
+ *
+ * Shared.lock guards every field here, unless its comment says otherwise.
  */
 #ifndef SNOWFLAKE_SHARED_H
 #define SNOWFLAKE_SHARED_H
 
+#include "datatype/timestamp.h"
+#include "storage/condition_variable.h"
+#include "storage/latch.h"
 #include "storage/lwlock.h"
 
 #include "core/generator.h"
-#include "server/horizon_file.h"
-#include "server/horizon_sequence.h"
-#include "server/identity.h"
-#include "server/lease.h"
+#include "server/settings.h"
 #include "server/window.h"
+
+/*
+ * The identity; see identity/identity.c.
+ */
+
+/* Built from zeroes and without padding, so that memcmp() compares two. */
+typedef struct Identity
+{
+	IdentitySource source;
+	int32 datacenter;
+	int32 worker;		/* under SOURCE_LEASE, see lease_identity() */
+	bool uses_registry; /* must the number be leased? */
+	char problem[199];	/* if not empty, why the numbers are unusable */
+} Identity;
+
+/*
+ * The lease; see lease/lease.c.
+ */
+
+#define ANY_WORKER (-1)
+#define TOKEN_LENGTH 32
+
+typedef struct Claim
+{
+	char token[TOKEN_LENGTH + 1]; /* random hex digits; empty if no claim */
+	int32 datacenter;
+	int32 worker; /* or ANY_WORKER, for the lowest free number */
+} Claim;
+
+/* A number, for the ID times after start_us up to and including end_us. */
+typedef struct Term
+{
+	int32 worker;
+	int64 start_us;
+	int64 end_us;
+} Term;
+
+typedef struct Lease
+{
+	Claim claim;   /* what the lease worker is asking for */
+	bool asked;	   /* may the registry have seen it? */
+	bool answered; /* has an attempt at it ended, well or badly? */
+	bool held;
+	Term term;			   /* if held */
+	int64 used_us;		   /* the latest tick issued under claim.token */
+	int64 patience_end_us; /* steady time until which calls may wait */
+	char problem[256];	   /* why the last attempt failed, or empty */
+} Lease;
+
+/*
+ * The horizon; see horizon/horizon.c.  The instant itself is
+ * Generator.horizon_us, which only the holder of the turn changes.
+ */
+
+/* Who last wrote the horizon file.  All zeroes if that is not known. */
+typedef struct Origin
+{
+	uint32 timeline;
+	int32 datacenter;
+	int32 worker;
+	uint32 unused;
+} Origin;
+
+/* What the next write must know of the horizon file. */
+typedef struct HorizonFile
+{
+	uint64 generation; /* of the newest block */
+	int durable_block; /* known to be on disk, so it is overwritten last */
+	bool durable_name; /* has the directory been flushed? */
+	bool must_replace; /* may a process without the turn still write it? */
+} HorizonFile;
+
+#define OWN_COPY_COUNT 512
+
+/* The value that this start of the server last gave a database's copy. */
+typedef struct OwnCopy
+{
+	Oid database;
+	int64 horizon_us;
+} OwnCopy;
+
+typedef struct HorizonState
+{
+	bool loaded; /* has the generator inherited the file's horizon? */
+	uint64 resets;
+	int64 writes;
+	int64 abandoned_us; /* the furthest horizon that a reset gave up */
+	Origin origin;
+
+	int turn_pid;		  /* who has the turn, or 0 */
+	int64 turn_expiry_us; /* steady time at which it may be taken away */
+	HorizonFile file;	  /* as the last turn left it */
+	ConditionVariable turn_ended; /* needs no lock */
+
+	OwnCopy own[OWN_COPY_COUNT];
+} HorizonState;
+
+/*
+ * The keeper; see keeper.c and keeper_link.c.
+ */
+typedef struct KeeperState
+{
+	Latch *latch;			 /* NULL unless a keeper is in office */
+	int64 expected_until_us; /* steady time; until then one is on its way */
+	int64 wake_at_tick_us;	 /* whoever issues this tick or a later wakes it */
+	uint32 asked;			 /* counts requests to confirm the identity */
+	uint32 answered;		 /* the last of them that a keeper has met */
+} KeeperState;
 
 typedef struct Shared
 {
@@ -24,31 +139,23 @@ typedef struct Shared
 	PaddedWindow windows[GENERATOR_SLOTS];
 
 	LWLock lock;
+	bool preloaded; /* constant */
 
-	/* Guarded by lock. */
-	Generator generator;
+	KeeperState keeper;
 	Identity identity;
+	TimestampTz identity_as_of; /* when its publisher's settings were current */
+	Generator generator;
 	Lease lease;
-
-	/* Changed under both locks, so either suffices for reading. */
-	bool horizon_loaded;
-	uint64 horizon_resets;
-	int64 horizon_writes;
-
-	/* Guarded by the horizon lock. */
-	HorizonFile file;
-	OwnHorizons own;
-	int64 abandoned_us; /* as in HorizonRecord */
-	Origin origin;		/* likewise */
-
-	/* Constant. */
-	bool preloaded;
+	HorizonState horizon;
 } Shared;
 
 extern void shared_init(void);
 extern Shared *shared_state(void);
 extern Shared *shared_lock(void);
 extern void shared_unlock(void);
+
+/* These need Shared.lock. */
+extern Shared *shared_locked(void);
 extern void shared_retire_closed_ticks(void);
 extern void shared_retire_all_ticks(void);
 

@@ -7,15 +7,23 @@
 #include "access/xlog.h"
 
 #include "server/clocks.h"
-#include "server/horizon.h"
-#include "server/settings.h"
+#include "server/horizon/horizon.h"
+#include "server/identity/identity.h"
+#include "server/lease/lease.h"
+#include "server/rejected.h"
 #include "server/status.h"
-#include "server/unapplied.h"
 
-/* Judge a copy of the clock, for looking changes nothing.  Needs the lock. */
+const char *const clock_state_names[] = {
+	[CLOCK_OK] = "ok",
+	[CLOCK_BEHIND] = "behind",
+	[CLOCK_AHEAD] = "ahead",
+};
+
+/* Judge a copy of the clock, for looking changes nothing. */
 static Verdict
-judge(const Generator *gen, Reading reading)
+judge(Reading reading)
 {
+	const Generator *gen = &shared_locked()->generator;
 	Clock clock = gen->clock;
 
 	return clock_judge(&clock, reading, gen->horizon_us,
@@ -26,7 +34,8 @@ judge(const Generator *gen, Reading reading)
 Status
 status_read(void)
 {
-	const char *rejected = unapplied_rejected();
+	const char *rejected = rejected_setting();
+	const char *session_problem = NULL;
 	bool intact = horizon_load();
 	Status status = {0};
 	Shared *shared;
@@ -41,23 +50,23 @@ status_read(void)
 
 	/* A session that has lost a setting must not speak for the server. */
 	if (rejected == NULL)
-		identity_refresh();
+		session_problem = identity_refresh();
 
 	shared = shared_lock();
 	gen = &shared->generator;
 	reading = read_clocks();
 
-	status.identity = identity_in_force();
+	status.identity = lease_identity();
 	lease = shared->lease;
 	too_far = lease_is_a_leap_away(&lease, gen, reading.wall_us, &policy);
-	verdict = judge(gen, reading);
+	verdict = judge(reading);
 	latest_us = generator_latest_tick_us(gen);
 	now_us = max64(verdict.now_us, latest_us);
 	status.clock_state = verdict.state;
 	status.lead_us = max64(latest_us - reading.wall_us, 0);
 	status.horizon_us = gen->horizon_us;
 	status.counters = gen->counters;
-	status.horizon_writes = shared->horizon_writes;
+	status.horizon_writes = shared->horizon.writes;
 	status.preloaded = shared->preloaded;
 	shared_unlock();
 
@@ -74,6 +83,8 @@ status_read(void)
 		status.problem = psprintf("The value of %s was rejected.", rejected);
 	else if (status.identity.problem[0] != '\0')
 		status.problem = pstrdup(status.identity.problem);
+	else if (session_problem != NULL)
+		status.problem = session_problem;
 	else if (!intact)
 		status.problem = "The horizon file is damaged.";
 	else if (status.identity.uses_registry && !RecoveryInProgress() &&
@@ -89,15 +100,16 @@ status_read(void)
 int64
 status_clock_us(void)
 {
-	Generator *gen;
+	Shared *shared;
 	Reading reading;
 	Verdict verdict;
 
 	(void) horizon_load();
-	gen = &shared_lock()->generator;
+
+	shared = shared_lock();
 	reading = read_clocks();
-	clock_start(&gen->clock, reading);
-	verdict = judge(gen, reading);
+	clock_start(&shared->generator.clock, reading);
+	verdict = judge(reading);
 	shared_unlock();
 
 	return verdict.state == CLOCK_AHEAD ? verdict.now_us : reading.wall_us;
@@ -110,22 +122,15 @@ status_clock_us(void)
 int64
 status_reached_us(void)
 {
-	Generator *gen;
+	Shared *shared;
 	int64 reached_us;
-	int64 stored_us;
-	bool inherited;
 
 	(void) horizon_load();
-	gen = &shared_lock()->generator;
-	reached_us =
-		max64(judge(gen, read_clocks()).now_us, generator_latest_tick_us(gen));
+
+	shared = shared_lock();
+	reached_us = max64(judge(read_clocks()).now_us,
+					   generator_latest_tick_us(&shared->generator));
 	shared_unlock();
 
-	/*
-	 * The generator does not skip to a horizon that this start wrote.  Without
-	 * the horizon lock we may take one for inherited, which only costs a second.
-	 */
-	horizon_sequence_open();
-	stored_us = horizon_sequence_read(&shared_state()->own, &inherited);
-	return inherited ? max64(reached_us, stored_us) : reached_us;
+	return max64(reached_us, horizon_foreign_copy_us());
 }

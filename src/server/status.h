@@ -6,7 +6,7 @@
 #define SNOWFLAKE_STATUS_H
 
 #include "core/generator.h"
-#include "server/identity.h"
+#include "server/shared.h"
 
 typedef struct Status
 {
@@ -23,6 +23,8 @@ typedef struct Status
 	int64 lease_left_us;	   /* likewise; negative once it has run out */
 	const char *lease_problem; /* why the last attempt failed, or NULL */
 } Status;
+
+extern const char *const clock_state_names[];
 
 extern Status status_read(void);
 extern int64 status_clock_us(void);

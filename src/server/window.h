@@ -11,7 +11,7 @@
  * whichever tick or layout the slot serves by now.  That ticket is lost, which
  * leaves a gap in the sequence numbers and does no harm.
  *
- * The functions here need Shared.lock; grant.h has the path that does not.
+ * The functions here need Shared.lock; issue/permit.h has the path that does not.
  */
 #ifndef SNOWFLAKE_WINDOW_H
 #define SNOWFLAKE_WINDOW_H
@@ -59,6 +59,7 @@ window_open(Window *window, uint32 first_sequence, uint32 end_sequence,
 	uint32 size = end_sequence - first_sequence;
 	int64 taken = min64(wanted, size);
 
+	Assert(first_sequence < end_sequence && wanted > 0);
 	window->first_ticket =
 		pg_atomic_fetch_add_u64(&window->counter, window->size + taken) +
 		window->size;

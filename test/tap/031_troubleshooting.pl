@@ -16,7 +16,7 @@ for (split /\n/, slurp_file("$share/errcodes.txt"))
 }
 
 my %raised;
-for my $file (glob 'src/*/*.c src/*/*.sql')
+for my $file (glob 'src/*/*.c src/*/*/*.c src/*/*.sql src/*/*/*.sql')
 {
 	my $source = slurp_file($file);
 

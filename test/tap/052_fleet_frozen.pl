@@ -16,9 +16,9 @@ END { kill 'CONT', @frozen; }
 
 $fleet->load($sleeper);
 
-@frozen = $fleet->postmaster($sleeper);
+@frozen = $sleeper->postmaster;
 kill 'STOP', @frozen;
-my %children = $fleet->processes($sleeper);
+my %children = $sleeper->processes;
 push @frozen, keys %children;
 kill 'STOP', @frozen;
 
@@ -28,7 +28,8 @@ poll_until(
 	'the lease to expire',
 	sub {
 		$fleet->registry->sql(
-			"SELECT count(*) FROM pg_stat_activity WHERE usename = 'sleeper'")
+			"SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity"
+			  . " WHERE usename = 'sleeper'")
 		  == 0
 		  && $fleet->holders eq '0 sleeper expired';
 	});

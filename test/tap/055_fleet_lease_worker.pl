@@ -14,18 +14,18 @@ my $victim = $fleet->add('victim', conf => 'restart_after_crash = on');
 $fleet->ids($victim, 1);
 $fleet->load($bystander, $victim);
 
-my $worker = $fleet->lease_worker($victim);
+my $worker = $victim->lease_worker;
 my $end = $victim->status('lease_end');
 
 kill 'TERM', $worker;
 poll_until('a renewal', sub { $victim->status('lease_end') ne $end });
 $fleet->wait_for_progress($victim);
-isnt($fleet->lease_worker($victim), $worker, 'a terminated worker is replaced');
+isnt($victim->lease_worker, $worker, 'a terminated worker is replaced');
 is($victim->count_in_log(qr/snowflake leased/), 1, 'and the lease is kept');
 is($fleet->refusals($victim), 0, 'with no call refused meanwhile');
 
 # The postmaster answers this by starting afresh, with new shared memory.
-kill 'KILL', $fleet->lease_worker($victim);
+kill 'KILL', $victim->lease_worker;
 poll_until('a new lease',
 	sub { $victim->count_in_log(qr/snowflake leased/) == 2 });
 $fleet->load($victim);

@@ -5,7 +5,7 @@
 #ifndef SNOWFLAKE_TEST_FIXTURES_H
 #define SNOWFLAKE_TEST_FIXTURES_H
 
-#include "core/generator.h"
+#include "core/horizon.h"
 
 #include <stdlib.h>
 

@@ -116,6 +116,66 @@ test_reset(void)
 	is(gen.counters.ticks_opened, 2, "but keeps the counters");
 }
 
+static void
+test_plan(void)
+{
+	HorizonPlan plan;
+
+	start(&default_layout);
+	ok(horizon_plan(&gen, now).rest, "the keeper rests until the first ID");
+	decide();
+	is(horizon_plan(&gen, now).wait_us, 500 * MS,
+	   "then it waits until the horizon is near");
+
+	pass_time(600 * MS);
+	plan = horizon_plan(&gen, now);
+	ok(!plan.rest && plan.wait_us <= 0, "and moves it");
+	is(plan.next.horizon_us, now.wall_us + SECOND, "to a step past the clock");
+	is(plan.next.reached_us, now.wall_us, "which it records");
+
+	now.wall_us += DAY;
+	is(horizon_plan(&gen, now).next.horizon_us, plan.next.horizon_us,
+	   "it follows no step forward that no ID has followed");
+	now.wall_us -= 2 * DAY;
+	ok(horizon_plan(&gen, now).wait_us > 0,
+	   "and writes nothing while the clock is behind");
+	now.wall_us += DAY;
+
+	fill_ticks(300);
+	is(horizon_plan(&gen, now).next.horizon_us, now.wall_us + 1299 * MS,
+	   "borrowed ticks count as the clock does");
+
+	pass_time(170 * SECOND);
+	ok(!horizon_plan(&gen, now).rest, "it goes on through a pause");
+	pass_time(20 * SECOND);
+	ok(horizon_plan(&gen, now).rest, "and rests after three minutes");
+}
+
+static void
+test_foreign(void)
+{
+	start(&default_layout);
+	decide();
+	policy.max_drift_us = DAY;
+	is(horizon_presume(START_US + HOUR, &policy).reached_us,
+	   START_US + HOUR - 2 * SECOND, "a large max_drift presumes no long wait");
+	policy.max_drift_us = SECOND;
+
+	ok(horizon_may_inherit(&gen, START_US + DAY, 0, now, &policy),
+	   "a copy a day ahead is inherited");
+	ok(!horizon_may_inherit(&gen, START_US + YEAR, 0, now, &policy),
+	   "one a leap away is not");
+	ok(!horizon_may_inherit(&gen, START_US + DAY, START_US + DAY, now, &policy),
+	   "nor one that a reset gave up");
+	ok(horizon_may_inherit(&gen, START_US + 3 * SECOND, START_US + DAY, now,
+						   &policy),
+	   "unless a sound clock could have led to it");
+	policy.max_leap_us = 0;
+	ok(horizon_may_inherit(&gen, START_US + YEAR, START_US + YEAR, now,
+						   &policy),
+	   "without max_clock_leap, any is");
+}
+
 int
 main(void)
 {
@@ -124,5 +184,7 @@ main(void)
 	test_slow_clock();
 	test_database_copy();
 	test_reset();
+	test_plan();
+	test_foreign();
 	return done_testing();
 }

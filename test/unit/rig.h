@@ -70,8 +70,10 @@ decide(void)
 		return decision;
 	if (decision.tick_us > gen.horizon_us)
 	{
-		gen.horizon_us = decision.tick_us + HORIZON_STEP_US;
-		file_reached_us = decision.reached_us;
+		Horizon horizon = horizon_beyond(decision.tick_us, decision.reached_us);
+
+		gen.horizon_us = horizon.horizon_us;
+		file_reached_us = horizon.reached_us;
 	}
 	request.covered_us = gen.horizon_us;
 	return decide_once();

@@ -3,7 +3,8 @@
  *		A model of how src/server drives the core.
  *
  * One step is what a session does under one hold of the lock, or one durable
- * write.  Any other session, clock fault or crash may come between two steps.
+ * write.  The keeper, any other session, a clock fault or a crash may come
+ * between two steps.  All arithmetic is the core's own.
  */
 #ifndef SNOWFLAKE_TEST_SIM_SERVER_H
 #define SNOWFLAKE_TEST_SIM_SERVER_H
@@ -42,11 +43,13 @@ typedef struct OpenTick
 	int64_t end;
 } OpenTick;
 
-typedef struct HorizonFile
+/* The keeper's write in progress. */
+typedef struct Keeper
 {
-	int64_t horizon_us;
-	int64_t reached_us;
-} HorizonFile;
+	bool writing;
+	bool has_turn; /* false once a session has taken it away */
+	Horizon next;
+} Keeper;
 
 /* What a crash loses. */
 static struct
@@ -54,14 +57,15 @@ static struct
 	Generator gen;
 	OpenTick ticks[GENERATOR_SLOTS];
 	Session sessions[SESSIONS];
+	Keeper keeper;
 	bool attached[DATABASES]; /* has its sequence been read? */
 } server;
 
 /* What a crash keeps. */
 static struct
 {
-	HorizonFile file;
-	HorizonFile standby_file; /* as of the base backup */
+	Horizon file;
+	Horizon standby_file; /* as of the base backup */
 	int64_t sequences[DATABASES];
 	int64_t worker;
 	bool failing;
@@ -77,6 +81,9 @@ static struct
 	int64_t evictions;
 	int64_t slot_waits;
 	int64_t rollback_values;
+	int64_t keeper_writes;
+	int64_t turns_taken_away;
+	int64_t contests;
 } met;
 
 static inline int
@@ -86,10 +93,11 @@ session_database(const Session *session)
 }
 
 static inline void
-inherit(int64_t horizon_us, int64_t reached_us)
+inherit(Horizon horizon)
 {
-	generator_inherit(&server.gen, world.clocks, horizon_us, reached_us);
-	oracle_inherit(horizon_us, reached_us);
+	generator_inherit(&server.gen, world.clocks, horizon.horizon_us,
+					  horizon.reached_us);
+	oracle_inherit(horizon.horizon_us, horizon.reached_us);
 }
 
 static inline void
@@ -98,7 +106,7 @@ server_start(void)
 	memset(&server, 0, sizeof(server));
 	generator_init(&server.gen);
 	oracle_restart();
-	inherit(disk.file.horizon_us, disk.file.reached_us);
+	inherit(disk.file);
 	server.gen.horizon_us = disk.file.horizon_us;
 }
 
@@ -145,7 +153,7 @@ session_call(Session *session, int layout)
 	int64_t sequence_us = disk.sequences[database];
 
 	if (!server.attached[database])
-		inherit(sequence_us, sequence_us - horizon_reach_us(&world.policy));
+		inherit(horizon_presume(sequence_us, &world.policy));
 	server.attached[database] = true;
 
 	if (layout != session->layout)
@@ -204,6 +212,10 @@ session_decide(Session *session)
 	session->phase = PHASE_DECIDE;
 	met.actions[session->decision.action]++;
 	met.evictions += server.gen.evicted_us != evicted_us;
+	met.contests +=
+		session->decision.slot >= 0 &&
+		server.gen.slots[session->decision.slot].contested_until_us >
+			world.clocks.steady_us;
 	met.slot_waits += session->decision.slot < 0;
 
 	switch (session->decision.action)
@@ -231,27 +243,53 @@ session_decide(Session *session)
 	}
 }
 
+/* Flush a horizon and publish it.  Returns false if the write fails. */
+static inline bool
+store(Horizon horizon)
+{
+	/* A write that reports failure may have reached the disk all the same. */
+	if (!disk.failing || one_in(2))
+		disk.file = horizon;
+	oracle.top_horizon_us = max64(oracle.top_horizon_us, horizon.horizon_us);
+	if (disk.failing)
+		met.failed_writes++;
+	else
+		server.gen.horizon_us = horizon.horizon_us;
+	return !disk.failing;
+}
+
+/* Plan a write, or finish the one that was planned however long ago. */
+static inline void
+keeper_step(void)
+{
+	Keeper *keeper = &server.keeper;
+	HorizonPlan plan;
+
+	if (keeper->writing)
+	{
+		met.keeper_writes += keeper->has_turn && store(keeper->next);
+		*keeper = (Keeper){0};
+		return;
+	}
+
+	plan = horizon_plan(&server.gen, world.clocks);
+	if (!plan.rest && plan.wait_us <= 0)
+		*keeper = (Keeper){true, true, plan.next};
+}
+
 static inline void
 write_file(Session *session)
 {
-	HorizonFile file = {session->decision.tick_us + HORIZON_STEP_US,
-						session->decision.reached_us};
+	const Decision *decision = &session->decision;
 
 	session->phase = PHASE_WRITE_SEQUENCE;
-	if (session->decision.tick_us <= server.gen.horizon_us)
+	if (decision->tick_us <= server.gen.horizon_us)
 		return;
 
-	/* A write that reports failure may have reached the disk all the same. */
-	if (!disk.failing || one_in(2))
-		disk.file = file;
-	oracle.top_horizon_us = max64(oracle.top_horizon_us, file.horizon_us);
-	if (disk.failing)
-	{
-		met.failed_writes++;
+	met.turns_taken_away += server.keeper.has_turn;
+	server.keeper.has_turn = false;
+	if (!store(horizon_beyond(decision->tick_us, decision->reached_us)))
 		session->phase = PHASE_IDLE;
-	}
-	else
-		server.gen.horizon_us = file.horizon_us;
 }
 
 static inline void

@@ -62,6 +62,7 @@ static struct
 {
 	bool allowed[EVENT_COUNT];
 	int event_odds;
+	int keeper_odds; /* zero if there is no keeper */
 	int64_t longest_step_us;
 	int first_layout;
 	int layout_count;
@@ -198,6 +199,8 @@ step(void)
 	}
 	if (disk.failing && one_in(50))
 		disk.failing = false;
+	if (episode.keeper_odds > 0 && one_in(episode.keeper_odds))
+		keeper_step();
 
 	if (session->phase == PHASE_IDLE)
 		session_call(session, choose_layout(session));
@@ -222,6 +225,7 @@ run_episode(uint64_t seed)
 	for (int event = 0; event < EVENT_COUNT; event++)
 		episode.allowed[event] = event == CORRECTION || one_in(2);
 	episode.event_odds = 3 + (int) random_size(200);
+	episode.keeper_odds = one_in(4) ? 0 : (int) random_size(200);
 	episode.longest_step_us = random_size(50 * MS);
 	oracle.crowded = one_in(4);
 	episode.first_layout = one_in(4) ? LAYOUT_DEFAULT : random_below(LAYOUTS);
@@ -268,6 +272,9 @@ check_coverage(void)
 	check_met(met.lock_free_calls, "calls without the lock");
 	check_met(met.full_ticks, "full ticks");
 	check_met(met.failed_writes, "failed writes");
+	check_met(met.keeper_writes, "writes by the keeper");
+	check_met(met.turns_taken_away, "turns taken from the keeper");
+	check_met(met.contests, "calls while bulk calls compete");
 	check_met(met.evictions, "evictions");
 	check_met(met.slot_waits, "waits for a slot");
 	check_met(met.rollback_values, "uses of the rollback field");

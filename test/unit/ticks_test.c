@@ -66,6 +66,26 @@ test_bulk(void)
 }
 
 static void
+test_bulk_beside_long_insert(void)
+{
+	start(&default_layout);
+	fill_ticks(5000);
+	pass_time(MS);
+	request.bulk = true;
+	request.drift_waited_us = 500 * MS;
+	waits(ACTION_WAIT_DRIFT, 500 * MS, "a bulk call gives way to inserts");
+
+	request.drift_waited_us = 800 * MS;
+	is(fill_ticks(5000), 1, "but not once they have kept it out for long");
+	request.drift_waited_us = 0;
+	pass_time(100 * MS);
+	is(fill_ticks(5000), 100, "and its next ticks need no such wait");
+
+	pass_time(SECOND);
+	is(fill_ticks(5000), 500, "after max_drift, it gives way again");
+}
+
+static void
 test_random_start(void)
 {
 	Layout tiny = make_layout("t41 s1", EPOCH_MS, 1);
@@ -187,6 +207,7 @@ main(void)
 	test_open_and_join();
 	test_drift();
 	test_bulk();
+	test_bulk_beside_long_insert();
 	test_random_start();
 	test_life();
 	test_shared_slot();

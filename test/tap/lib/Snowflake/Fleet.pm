@@ -35,7 +35,7 @@ use warnings FATAL => 'all';
 use Carp qw(croak);
 use File::Copy qw(copy);
 use IPC::Run ();
-use List::Util qw(any first);
+use List::Util qw(any);
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Snowflake::Node;
 use Snowflake::Test qw(id_worker poll_until);
@@ -344,58 +344,6 @@ sub unload
 
 	return $self->pool($node, split ' ',
 		$node->sql('SELECT id FROM attempts ORDER BY id; TRUNCATE attempts'));
-}
-
-=pod
-
-=item $fleet->processes($node)
-
-A hash from the process ID of each child of the node's postmaster to its title.
-Unlike pg_stat_activity, it includes the lease worker.
-
-=item $fleet->postmaster($node)
-
-=item $fleet->lease_worker($node)
-
-Their process IDs. The second waits until there is such a process.
-
-=cut
-
-sub postmaster
-{
-	my ($self, $node) = @_;
-
-	return (split /\n/, slurp_file($node->data_dir . '/postmaster.pid'))[0];
-}
-
-sub processes
-{
-	my ($self, $node) = @_;
-	my $postmaster = $self->postmaster($node);
-
-	# Any process may end while we look.
-	my $read = sub {
-		my ($file) = @_;
-		return eval { slurp_file($file) } // '';
-	};
-
-	return map { $_ => $read->("/proc/$_/cmdline") }
-	  grep { $read->("/proc/$_/status") =~ /^PPid:\s+$postmaster$/m }
-	  map { m{(\d+)$} } glob '/proc/[0-9]*';
-}
-
-sub lease_worker
-{
-	my ($self, $node) = @_;
-	my $pid;
-
-	poll_until(
-		'the lease worker',
-		sub {
-			my %title = $self->processes($node);
-			$pid = first { $title{$_} =~ /snowflake lease worker/ } keys %title;
-		});
-	return $pid;
 }
 
 =pod

@@ -179,14 +179,11 @@ sub crash
 {
 	my ($self) = @_;
 	my $pid_file = $self->data_dir . '/postmaster.pid';
-	my ($postmaster) = slurp_file($pid_file) =~ /^(\d+)/;
-	my @children = split /\n/,
-	  $self->sql(
-		'SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()');
 
 	# A stopped postmaster cannot react to the death of its children.
-	kill 'STOP', $postmaster;
-	kill 'KILL', @children;
+	kill 'STOP', $self->postmaster;
+	my %children = $self->processes;
+	kill 'KILL', keys %children;
 	$self->kill9;
 
 	# An unreaped postmaster would still count as the owner of its lock files.
@@ -194,6 +191,64 @@ sub crash
 	$self->{crashed} = 1;
 	return;
 }
+
+=pod
+
+=item $node->processes
+
+A hash from the process ID of each child of the postmaster to its title. Unlike
+pg_stat_activity, it includes the keeper and the lease worker.
+
+=item $node->postmaster
+
+=item $node->keeper
+
+=item $node->lease_worker
+
+Their process IDs. The last two wait until there is exactly one such process.
+
+=cut
+
+sub postmaster
+{
+	my ($self) = @_;
+
+	return (split /\n/, slurp_file($self->data_dir . '/postmaster.pid'))[0];
+}
+
+sub processes
+{
+	my ($self) = @_;
+	my $postmaster = $self->postmaster;
+
+	# Any process may end while we look.
+	my $read = sub {
+		my ($file) = @_;
+		return eval { slurp_file($file) } // '';
+	};
+
+	return map { $_ => $read->("/proc/$_/cmdline") }
+	  grep { $read->("/proc/$_/status") =~ /^PPid:\s+$postmaster$/m }
+	  map { m{(\d+)$} } glob '/proc/[0-9]*';
+}
+
+sub _worker
+{
+	my ($self, $name) = @_;
+	my @pids;
+
+	poll_until(
+		"the $name",
+		sub {
+			my %title = $self->processes;
+			@pids = grep { $title{$_} =~ /snowflake $name/ } keys %title;
+			@pids == 1;
+		});
+	return $pids[0];
+}
+
+sub keeper { my ($self) = @_; return $self->_worker('keeper'); }
+sub lease_worker { my ($self) = @_; return $self->_worker('lease worker'); }
 
 =pod
 

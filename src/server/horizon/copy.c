@@ -1,0 +1,139 @@
+/*
+ * copy.c
+ *		The current database's copy of the horizon.
+ *
+ * It is a sequence because setval() is WAL-logged but not transactional: the
+ * record precedes every row that it covers, and survives an abort.  Writing it
+ * needs no flush, so it is left to the sessions.
+ *
+ * Two setval() calls could cross and lower the copy, so they take a lock.  Each
+ * database has its own.  It is released at once rather than at commit, and is
+ * never held across a flush, a catalog access or a message to the client.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/guc.h"
+
+#include "server/compat.h"
+#include "server/horizon/copy.h"
+#include "server/sequence.h"
+#include "server/shared.h"
+
+static Oid sequence = InvalidOid;
+
+/* Do all the waiting for catalogs now, before any lock of ours is taken. */
+void
+copy_open(void)
+{
+	sequence = sequence_find("snowflake_internal", "horizon");
+}
+
+Oid
+copy_oid(void)
+{
+	return sequence;
+}
+
+/* The advisory locks of SQL end in 1 or 2, so no user can take this one. */
+static LOCKTAG *
+lock_tag(void)
+{
+	static LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0x736E6F77, 0, 0x736E);
+	return &tag;
+}
+
+void
+copy_lock(void)
+{
+	int nest_level;
+
+	if (LockAcquire(lock_tag(), ExclusiveLock, false, true) !=
+		LOCKACQUIRE_NOT_AVAIL)
+		return;
+
+	/*
+	 * An application sets lock_timeout to bound its waits for other
+	 * transactions.  This wait is for a holder that has merely lost the CPU,
+	 * and must not fail an insert.  A cancel still ends it.
+	 */
+	nest_level = NewGUCNestLevel();
+	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	(void) LockAcquire(lock_tag(), ExclusiveLock, false, false);
+	AtEOXact_GUC(true, nest_level);
+}
+
+void
+copy_unlock(void)
+{
+	LockRelease(lock_tag(), ExclusiveLock, false);
+}
+
+int64
+copy_read(void)
+{
+	int64 horizon_us;
+
+	(void) sequence_get(sequence, &horizon_us);
+	return horizon_us;
+}
+
+void
+copy_write(int64 horizon_us)
+{
+	Assert(lock_is_held(lock_tag(), ExclusiveLock));
+	sequence_set(sequence, horizon_us);
+}
+
+/*
+ * This database's entry among the values that this start has written, or else
+ * the one to replace.  Forgetting an entry is safe, at the cost of a needless
+ * jump past that horizon, so the oldest makes way when the table is full.
+ */
+static OwnCopy *
+own_entry(void)
+{
+	OwnCopy *own = shared_locked()->horizon.own;
+	OwnCopy *oldest = own;
+
+	for (OwnCopy *entry = own; entry < own + OWN_COPY_COUNT; entry++)
+	{
+		if (entry->database == MyDatabaseId || entry->database == InvalidOid)
+			return entry;
+		if (entry->horizon_us < oldest->horizon_us)
+			oldest = entry;
+	}
+	return oldest;
+}
+
+/* Did this start write that value?  Any other may cover IDs unknown to us. */
+bool
+copy_is_own(int64 horizon_us)
+{
+	const OwnCopy *entry = own_entry();
+
+	return entry->database == MyDatabaseId && entry->horizon_us == horizon_us;
+}
+
+/*
+ * Note the value that we are about to write.  If the write fails, the old value
+ * counts as foreign, which is the safe mistake.
+ */
+void
+copy_note_own(int64 horizon_us)
+{
+	Assert(lock_is_held(lock_tag(), ExclusiveLock));
+	*own_entry() = (OwnCopy){MyDatabaseId, horizon_us};
+}
+
+void
+copy_forget_own(void)
+{
+	HorizonState *horizon = &shared_locked()->horizon;
+
+	memset(horizon->own, 0, sizeof(horizon->own));
+}

@@ -1,0 +1,141 @@
+/*
+ * worker_source.c
+ *		Working out an identity from the settings and the machine.
+ *
+ * Whatever is missing or unusable becomes the identity's problem, never 0.
+ */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "core/ascii.h"
+#include "core/host_name.h"
+#include "server/compat.h"
+#include "server/identity/stray_names.h"
+#include "server/identity/worker_source.h"
+
+#define WORKER_ID_VARIABLE "SNOWFLAKE_WORKER_ID"
+
+#define set_problem(identity, ...) \
+	snprintf((identity)->problem, sizeof((identity)->problem), __VA_ARGS__)
+
+/* A setting's text, or NULL if it is unset. */
+static const char *
+setting_text(const char *name)
+{
+	return find_setting(name)->source == PGC_S_DEFAULT ?
+			   NULL :
+			   GetConfigOption(name, false, false);
+}
+
+static void
+take_number(Identity *identity, int32 *number, const char *origin,
+			const char *text)
+{
+	if (text != NULL && !parse_node_number(text, number))
+		set_problem(identity,
+					"%s is \"%.64s\", which is not a whole number, 0 or more.",
+					origin, text);
+}
+
+static void
+take_from_environment(Identity *identity)
+{
+	const char *text = getenv(WORKER_ID_VARIABLE);
+
+	if (text == NULL)
+		set_problem(identity,
+					"%s is not set in the environment that the server was started in.",
+					WORKER_ID_VARIABLE);
+	take_number(identity, &identity->worker, WORKER_ID_VARIABLE, text);
+}
+
+static char *
+host_name(void)
+{
+	char host[256] = "";
+
+	(void) gethostname(host, sizeof(host) - 1);
+	return pstrdup(host);
+}
+
+/* The number that ends the host's name, less its domain: db-3.example is 3. */
+static void
+take_from_hostname(Identity *identity)
+{
+	char *host = host_name();
+	char *end;
+	char *number;
+	bool is_address;
+
+	number = end = host + strcspn(host, ".");
+	while (number > host && ascii_is_digit(number[-1]))
+		number--;
+	is_address = number == host && *end == '.';
+
+	if (is_address ||
+		!parse_node_number(pnstrdup(number, end - number), &identity->worker))
+		set_problem(identity,
+					"The host name \"%.64s\" does not end in a worker number, as \"db-3\" does.",
+					host);
+}
+
+/* If the number that ends the host's name may be an accident, says so. */
+char *
+doubt_about_host_name(void)
+{
+	char *host = host_name();
+	const char *doubt = host_name_doubt(host);
+
+	if (doubt == NULL)
+		return NULL;
+	return psprintf("The host name \"%s\" looks %s, so another server's may end in the same worker number.",
+					host, doubt);
+}
+
+/* What this process's settings and stray names call for. */
+Identity
+configured_identity(List *strays)
+{
+	const char *source = setting_text(WORKER_SOURCE_SETTING);
+	const char *worker = setting_text(WORKER_ID_SETTING);
+	const char *registry = setting_text(REGISTRY_SETTING);
+	Identity identity = {.source = SOURCE_SETTING,
+						 .uses_registry =
+							 registry != NULL && registry[0] != '\0'};
+	ListCell *cell;
+
+	take_number(&identity, &identity.datacenter, DATACENTER_ID_SETTING,
+				setting_text(DATACENTER_ID_SETTING));
+
+	if (source != NULL && !parse_worker_source(source, &identity.source))
+		set_problem(&identity,
+					"%s is \"%.64s\", not one of setting, environment, hostname and lease.",
+					WORKER_SOURCE_SETTING, source);
+	else if (identity.source == SOURCE_ENVIRONMENT)
+		take_from_environment(&identity);
+	else if (identity.source == SOURCE_HOSTNAME)
+		take_from_hostname(&identity);
+	else if (identity.source == SOURCE_LEASE && !identity.uses_registry)
+		set_problem(&identity, "%s is \"lease\", but %s is not set.",
+					WORKER_SOURCE_SETTING, REGISTRY_SETTING);
+	else if (identity.source == SOURCE_SETTING && worker == NULL)
+		identity.source = SOURCE_UNSET;
+	else if (identity.source == SOURCE_SETTING)
+		take_number(&identity, &identity.worker, WORKER_ID_SETTING, worker);
+
+	if (identity.uses_registry && !shared_state()->preloaded)
+		set_problem(&identity,
+					"%s needs \"snowflake\" in shared_preload_libraries, and a restart.",
+					REGISTRY_SETTING);
+
+	/* A misspelt name comes last, as it is the likely cause of the others. */
+	foreach(cell, strays)
+	{
+		const StrayName *stray = lfirst(cell);
+
+		if (stray->dangerous && stray->server_wide)
+			set_problem(&identity, "%s", stray->problem);
+	}
+	return identity;
+}

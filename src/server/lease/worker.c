@@ -1,0 +1,301 @@
+/*
+ * worker.c
+ *		The background worker that keeps the server's lease.
+ *
+ * It starts when recovery has ended, so a standby holds no lease.  Its state
+ * is all in shared memory: a restarted worker carries on with the same lease,
+ * while a restarted server is a new holder with a new token.
+ *
+ * Two orders matter.  A range is published only after the registry has
+ * committed it, and is handed back only after sessions have been stopped.
+ */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "postmaster/postmaster.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/pidfile.h"
+
+#include "server/clocks.h"
+#include "server/compat.h"
+#include "server/identity/identity.h"
+#include "server/lease/handback.h"
+#include "server/lease/lease.h"
+#include "server/lease/registry.h"
+#include "server/wait.h"
+
+#define RENEWALS_PER_DURATION 4
+#define FIRST_RETRY_US (100 * US_PER_MS)
+#define LONGEST_RETRY_US (5 * US_PER_SECOND)
+
+/* The published identity can change without a signal reaching us. */
+#define LONGEST_SLEEP_US US_PER_SECOND
+
+PGDLLEXPORT void snowflake_lease_worker(Datum arg);
+
+void
+lease_preload(void)
+{
+	BackgroundWorker worker = {
+		.bgw_name = "snowflake lease worker",
+		.bgw_type = "snowflake lease worker",
+		.bgw_flags = BGWORKER_SHMEM_ACCESS,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = 1,
+		.bgw_library_name = "snowflake",
+		.bgw_function_name = "snowflake_lease_worker",
+	};
+
+	/* Even without a registry, so that a reload can bring one. */
+	if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade)
+		RegisterBackgroundWorker(&worker);
+}
+
+/* How the registry shows this server to people. */
+static char *
+holder_name(void)
+{
+	char host[256] = "";
+
+	(void) gethostname(host, sizeof(host) - 1);
+	return psprintf("%s%s%s:%d", cluster_name, cluster_name[0] ? " on " : "",
+					host, PostPortNumber);
+}
+
+/* Stop issuing under the present claim, and return what there was of it. */
+static Lease
+drop_claim(void)
+{
+	Shared *shared = shared_lock();
+	Lease lease = shared->lease;
+
+	shared->lease = (Lease){.patience_end_us = lease.patience_end_us};
+	if (lease.held)
+		shared_retire_all_ticks();
+	shared_unlock();
+	return lease;
+}
+
+static void
+hand_back(void)
+{
+	Lease lease = drop_claim();
+
+	/* A claim whose answer was lost may be held without our knowing. */
+	if (lease.asked)
+		handback_now_or_later(lease.claim.token, lease.used_us);
+}
+
+static void
+make_claim(const Identity *identity)
+{
+	Claim claim = {.datacenter = identity->datacenter,
+				   .worker = identity_claimed_worker(identity)};
+	char random_bytes[TOKEN_LENGTH / 2];
+	Shared *shared;
+
+	if (!pg_strong_random(random_bytes, sizeof(random_bytes)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
+				errmsg("could not generate a random lease token"));
+	hex_encode(random_bytes, sizeof(random_bytes), claim.token);
+
+	shared = shared_lock();
+	shared->lease.claim = claim;
+	shared_unlock();
+}
+
+/* Publish how an attempt ended, and log it if that is news. */
+static void
+note_outcome(const char *problem)
+{
+	Lease *lease = &shared_state()->lease;
+	char text[sizeof(lease->problem)] = "";
+	bool changed;
+
+	/* Sessions of any encoding will show it. */
+	for (size_t i = 0; problem && problem[i] && i < sizeof(text) - 1; i++)
+		text[i] =
+			(char) (problem[i] >= ' ' && problem[i] <= '~' ? problem[i] : '?');
+
+	shared_lock();
+	changed = strcmp(lease->problem, text) != 0;
+	memcpy(lease->problem, text, sizeof(text));
+	lease->answered = true;
+	lease->patience_end_us = 0;
+	shared_unlock();
+
+	if (changed && problem != NULL)
+		ereport(WARNING,
+				errmsg("could not lease a snowflake worker number: %s", text));
+	else if (changed)
+		ereport(LOG, errmsg("snowflake's lease is in order again"));
+}
+
+static char *
+acquire(const Claim *claim)
+{
+	char *problem = handback_pending();
+	Shared *shared;
+	Term term;
+
+	if (problem != NULL)
+		return problem;
+
+	shared = shared_lock();
+	shared->lease.asked = true;
+	shared_unlock();
+	problem = registry_acquire(claim, holder_name(),
+							   settings_lease_duration_us(), &term);
+	if (problem != NULL)
+		return problem;
+
+	shared = shared_lock();
+	shared->lease.held = true;
+	shared->lease.term = term;
+	shared_retire_all_ticks();
+	shared_unlock();
+
+	ereport(LOG, errmsg("snowflake leased datacenter %d, worker %d",
+						claim->datacenter, term.worker));
+	return NULL;
+}
+
+/* Acquire or renew.  Returns the time until the next attempt. */
+static int64
+attend(const Lease *lease)
+{
+	static int64 retry_us = 0;
+	int64 interval_us = settings_lease_duration_us() / RENEWALS_PER_DURATION;
+	int64 end_us = 0;
+	char *problem = lease->held ?
+						registry_renew(lease->claim.token,
+									   settings_lease_duration_us(), &end_us) :
+						acquire(&lease->claim);
+
+	if (lease->held && problem == NULL && end_us == 0)
+	{
+		(void) drop_claim();
+		ereport(WARNING,
+				errmsg("snowflake lost its lease on datacenter %d, worker %d",
+					   lease->claim.datacenter, lease->term.worker));
+		return 0;
+	}
+	if (lease->held && problem == NULL)
+	{
+		Shared *shared = shared_lock();
+
+		shared->lease.term.end_us = end_us;
+		shared_unlock();
+	}
+	if (!ShutdownRequestPending)
+		note_outcome(problem);
+
+	/* The jitter keeps a fleet from returning to its registry all at once. */
+	retry_us = problem ? min64(max64(2 * retry_us, FIRST_RETRY_US),
+							   min64(interval_us, LONGEST_RETRY_US)) :
+						 0;
+	interval_us = problem ? retry_us : interval_us;
+	return interval_us - random_uint32() % (interval_us / 4);
+}
+
+/* Do what is due.  Returns how long to sleep. */
+static int64
+tend_lease(int64 *due_us)
+{
+	Shared *shared;
+	Identity identity;
+	Lease lease;
+	bool wanted;
+
+	(void) identity_refresh();
+	shared = shared_lock();
+	identity = shared->identity;
+	lease = shared->lease;
+	shared_unlock();
+
+	wanted = identity.uses_registry && identity.problem[0] == '\0';
+	if (!wanted || !lease_is_for(&lease, &identity))
+	{
+		hand_back();
+		if (!wanted)
+			return registry_conninfo[0] == '\0' ? WAIT_FOREVER :
+												  LONGEST_SLEEP_US;
+		make_claim(&identity);
+		*due_us = 0;
+		return 0;
+	}
+
+	/* The identity was published before we had applied the reload. */
+	if (registry_conninfo[0] == '\0')
+		return LONGEST_SLEEP_US;
+
+	if (steady_clock_us() >= *due_us)
+	{
+		int64 pause_us = attend(&lease);
+
+		*due_us = steady_clock_us() + pause_us;
+		return 0;
+	}
+	return min64(max64(*due_us - steady_clock_us(), 0) + 10 * US_PER_MS,
+				 LONGEST_SLEEP_US);
+}
+
+/* SIGTERM does not say whether it is for us alone, but this file does. */
+static bool
+server_is_stopping(void)
+{
+	FILE *file = AllocateFile("postmaster.pid", "r");
+	char line[MAXPGPATH] = "";
+	int lines = 0;
+
+	if (file == NULL)
+		return true;
+	while (lines < LOCK_FILE_LINE_PM_STATUS && fgets(line, sizeof(line), file))
+		lines++;
+	FreeFile(file);
+	return strncmp(line, PM_STATUS_STOPPING, strlen(PM_STATUS_STOPPING)) == 0;
+}
+
+void
+snowflake_lease_worker(Datum arg)
+{
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "snowflake lease worker",
+							  ALLOCSET_SMALL_SIZES);
+	int64 due_us = 0;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+	MemoryContextSwitchTo(context);
+
+	while (!ShutdownRequestPending)
+	{
+		int64 sleep_us;
+
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+			due_us = 0; /* it may have brought the cure for a failure */
+		}
+		sleep_us = tend_lease(&due_us);
+		MemoryContextReset(context);
+
+		/* A wait for the registry may have consumed the latch. */
+		if (!ShutdownRequestPending && !ConfigReloadPending)
+			(void) wait_sleep(WAIT_FOR_WORK, sleep_us);
+	}
+
+	if (!server_is_stopping())
+		proc_exit(1); /* to be restarted, with the lease intact */
+	hand_back();
+	proc_exit(0);
+}
