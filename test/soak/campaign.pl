@@ -22,7 +22,8 @@ my $clients = Soak::Clients->new($server, $ledger, Soak::Random->new(~$seed));
 my $faults = Soak::Faults->new($server, $clients, $ledger, $random);
 
 my $next_fault = $random->deck(Soak::Faults::while_running());
-my $next_crash = $random->deck(qw(kill_postmaster kill_backend));
+my $next_keeper_fault = $random->deck(Soak::Faults::of_the_keeper());
+my $next_crash = $random->deck(qw(kill_backend kill_keeper));
 
 for my $round (1 .. $crashes)
 {
@@ -34,6 +35,7 @@ for my $round (1 .. $crashes)
 	$clients->wait_for_progress;
 	$faults->inject($_)
 	  for $contended ? 'change_worker' : map { $next_fault->() } 1 .. 2;
+	$faults->inject($next_keeper_fault->()) if $round % 2;
 	$clients->run_until('the IDs of a round', sub { $ledger->ids >= $goal });
 
 	# Only a new postmaster can change between the two kinds of clock.
@@ -59,6 +61,8 @@ note "seed $seed, ", time - $^T, ' s';
 $ledger->report;
 $ledger->promises_ok;
 cmp_ok($ledger->count($_), '>', 0, "met $_")
-  for 'IDs of transactions open at a crash', 'calls refused for the horizon';
+  for 'IDs of transactions open at a crash', 'calls refused for the horizon',
+  'keepers hit', 'IDs with the keeper frozen',
+  map { "faults: $_" } Soak::Faults::of_the_keeper(), 'kill_keeper';
 
 done_testing();

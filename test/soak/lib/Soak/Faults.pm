@@ -10,6 +10,11 @@ use Carp qw(croak);
 use File::Path qw(remove_tree);
 use List::Util qw(max);
 use Snowflake::Test qw(DAY HOUR);
+use Soak::Keeper;
+use Time::HiRes ();
+
+# Longer than a session waits for the keeper's turn, plus the horizon's step.
+my $FREEZE_SECONDS = 3.2;
 
 # The faults that a server lives through.
 sub while_running
@@ -17,6 +22,13 @@ sub while_running
 	return qw(step_back step_back step_forward leap calm overload
 	  fail_horizon_writes change_worker change_settings terminate_backend
 	  cancel_wait);
+}
+
+# The faults of the keeper that a server lives through.
+sub of_the_keeper
+{
+	return qw(terminate_keeper terminate_keeper_in_write freeze_keeper
+	  freeze_keeper_in_write);
 }
 
 sub new
@@ -132,18 +144,33 @@ sub overload
 	return $clients->set_load('mixed');
 }
 
+sub _wait_for_keeper
+{
+	my ($self) = @_;
+
+	return $self->{clients}
+	  ->run_until('a keeper', sub { Soak::Keeper->find($self->{server}) });
+}
+
+# The spell lasts until both sessions and a keeper have met it.
 sub fail_horizon_writes
 {
 	my ($self) = @_;
-	my ($clients, $ledger) = @$self{qw(clients ledger)};
-	my $file = $self->{server}->horizon_file;
+	my ($server, $clients, $ledger) = @$self{qw(server clients ledger)};
+	my $file = $server->horizon_file;
 	my $refusals = 'calls refused for the horizon';
 	my $goal = $ledger->count($refusals) + 8;
+	my $exit = qr/"snowflake keeper" .* exited with exit code 1/;
+	my $exits = $server->count_in_log($exit);
 
+	$self->_wait_for_keeper;
 	$ledger->begin_excuse('the horizon');
 	chmod 0400, $file or croak "could not protect $file: $!";
 	$self->_move_forward;
 	$clients->run_until('refusals', sub { $ledger->count($refusals) >= $goal });
+	$clients->run_until('the keeper to fail',
+		sub { $server->count_in_log($exit) > $exits });
+	$ledger->tally('keepers ended by a failing write');
 	chmod 0600, $file or croak "could not unprotect $file: $!";
 	$clients->drain;
 	$ledger->end_excuse('the horizon');
@@ -210,6 +237,96 @@ sub cancel_wait
 	return $self->{clients}->wait_for_progress;
 }
 
+# Returns a keeper that the given method of Soak::Keeper has frozen. Every fault
+# of the keeper begins so, which proves that it hits one: a keeper that leaves
+# first, as it does after a reload, is passed over for the next.
+sub _frozen_keeper
+{
+	my ($self, $freeze) = @_;
+	my $keeper;
+
+	$self->{clients}->run_until(
+		"a keeper to $freeze",
+		sub {
+			if (!$keeper || $keeper->is_gone)
+			{
+				$keeper = Soak::Keeper->find($self->{server}) or return 0;
+				$keeper->$freeze;
+			}
+			return $keeper->is_frozen;
+		});
+	croak 'the keeper froze in a write to some other file'
+	  if $freeze eq 'freeze_in_write' && !$keeper->has_horizon_file;
+	$self->{ledger}->tally('keepers hit');
+	return $keeper;
+}
+
+sub _terminate
+{
+	my ($self, $keeper) = @_;
+
+	$keeper->signal('TERM');
+	$keeper->thaw;
+	$self->{clients}->run_until('the keeper to exit', sub { $keeper->is_gone });
+	$self->_wait_for_keeper;
+	return $self->{clients}->wait_for_progress;
+}
+
+sub terminate_keeper
+{
+	my ($self) = @_;
+
+	return $self->_terminate($self->_frozen_keeper('freeze_now'));
+}
+
+sub terminate_keeper_in_write
+{
+	my ($self) = @_;
+
+	return $self->_terminate($self->_frozen_keeper('freeze_in_write'));
+}
+
+# Every client must get past any horizon that the frozen keeper wrote or chose.
+# No error is excused.
+sub _outlast
+{
+	my ($self, $keeper) = @_;
+	my ($clients, $ledger) = @$self{qw(clients ledger)};
+	my $thaw_time = Time::HiRes::time + $FREEZE_SECONDS;
+	my $ids = $ledger->ids;
+
+	$self->step_forward;
+	$clients->wait_for_progress while Time::HiRes::time < $thaw_time;
+	$ledger->check('available, without the keeper',
+		$keeper->is_frozen, 'the keeper did not stay frozen');
+	$ledger->tally('IDs with the keeper frozen', $ledger->ids - $ids);
+	return;
+}
+
+sub freeze_keeper
+{
+	my ($self) = @_;
+	my $keeper = $self->_frozen_keeper('freeze_now');
+
+	$self->_outlast($keeper);
+	$keeper->thaw;
+	return $self->{clients}->wait_for_progress;
+}
+
+sub freeze_keeper_in_write
+{
+	my ($self) = @_;
+	my $keeper = $self->_frozen_keeper('freeze_in_write');
+
+	$self->_outlast($keeper);
+	$self->{ledger}->check(
+		'unique, after a thaw',
+		!$keeper->has_horizon_file,
+		'the keeper is about to write an old horizon into the current file');
+	$keeper->thaw;
+	return $self->{clients}->wait_for_progress;
+}
+
 # Runs $kill among the clients' calls, and turns them to the given server.
 sub _crash
 {
@@ -239,7 +356,19 @@ sub kill_backend
 	my ($self) = @_;
 
 	$self->_crash(
-		sub { $self->{server}->crash_backend($self->{clients}->some_backend) });
+		sub { $self->{server}->crash_child($self->{clients}->some_backend) });
+	$self->_move_back if $self->{random}->pick(0, 1);
+	return;
+}
+
+# The postmaster treats this like the death of a backend.
+sub kill_keeper
+{
+	my ($self) = @_;
+	my $keeper =
+	  $self->_frozen_keeper($self->{random}->pick(qw(freeze_now freeze_in_write)));
+
+	$self->_crash(sub { $self->{server}->crash_child($keeper->pid) });
 	$self->_move_back if $self->{random}->pick(0, 1);
 	return;
 }

@@ -19,6 +19,7 @@ my $VIOLATIONS_SHOWN = 3;
 my @CHECKS = (
 	unique => 'IDs were never returned before',
 	'unique, by worker' => "runs carry one of their server's numbers",
+	'unique, after a thaw' => 'late writes of a keeper went to a replaced file',
 	increasing => 'runs are above all IDs returned before them',
 	inherited => 'runs are above the rows that a promoted standby holds',
 	'truthful, not late' => 'runs are no older than their call',
@@ -26,6 +27,7 @@ my @CHECKS = (
 	'truthful, exactly' => 'IDs of a light load carry the tick of their call',
 	'truthful, in a leap' => 'runs did not follow the leap',
 	available => 'calls gave all their IDs, or the error of an injected fault',
+	'available, without the keeper' => 'freezes saw every client succeed',
 	'available, to cancel' => 'waits ended when cancelled');
 
 # The errors that each fault explains.

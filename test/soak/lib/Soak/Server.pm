@@ -82,6 +82,7 @@ sub _clock_environment
 	my %environment = $self->SUPER::_clock_environment;
 
 	delete $environment{FAKETIME_NO_CACHE} if $self->{quick_clock};
+	$environment{LD_PRELOAD} .= " $ENV{FREEZE_LIB}";
 	return %environment;
 }
 
@@ -107,8 +108,8 @@ sub sql
 	return join "\n", map { join '|', @$_ } $session->query($sql);
 }
 
-# Kills one backend, and returns once the postmaster has ended the others.
-sub crash_backend
+# Kills one child, and returns once the postmaster has ended the others.
+sub crash_child
 {
 	my ($self, $pid) = @_;
 	my $witness = delete $self->{session} // $self->connection('postgres');
