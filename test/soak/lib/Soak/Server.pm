@@ -82,7 +82,7 @@ sub _clock_environment
 	my %environment = $self->SUPER::_clock_environment;
 
 	delete $environment{FAKETIME_NO_CACHE} if $self->{quick_clock};
-	$environment{LD_PRELOAD} .= " $ENV{FREEZE_LIB}";
+	$environment{LD_PRELOAD} = "$ENV{SOAK_LIB} $environment{LD_PRELOAD}";
 	return %environment;
 }
 
