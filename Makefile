@@ -76,7 +76,7 @@ REGRESS := $(sort $(basename $(notdir $(call matching,sql/*.sql))))
 REGRESS_OPTS = --load-extension=snowflake --encoding=UTF8
 
 UNIT_TESTS := $(basename $(call matching,test/unit/*_test.c))
-UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall $(COPT)
+UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall -DUSE_ASSERT_CHECKING $(COPT)
 
 PROVE_TESTS := $(call matching,test/tap/*.pl)
 
@@ -103,6 +103,11 @@ endif
 ifeq ($(PORTNAME),linux)
 override CFLAGS += -fno-plt -fno-semantic-interposition
 SHLIB_LINK += -Wl,-Bsymbolic-functions
+endif
+
+# The core includes no header of PostgreSQL, so it has to be told.
+ifneq ($(findstring --enable-cassert,$(shell $(PG_CONFIG) --configure)),)
+override CPPFLAGS += -DUSE_ASSERT_CHECKING=1
 endif
 
 # A full build takes seconds, so any header rebuilds everything.

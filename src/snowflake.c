@@ -11,7 +11,6 @@
 
 #include "server/horizon/horizon.h"
 #include "server/issue/issue.h"
-#include "server/keeper_link.h"
 #include "server/lease/lease.h"
 #include "server/settings.h"
 #include "server/shared.h"
@@ -27,8 +26,5 @@ _PG_init(void)
 	settings_init(permits_revoke);
 	shared_init();
 	horizon_init(permits_revoke);
-
-	/* If only one slot is free, the lease worker needs it more. */
 	lease_preload();
-	keeper_preload();
 }

@@ -11,9 +11,7 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "access/xloginsert.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_control.h"
 #include "catalog/pg_sequence.h"
 #include "catalog/pg_type.h"
 #include "commands/sequence.h"
@@ -27,6 +25,7 @@
 #include "utils/syscache.h"
 
 #include "api/sequence_use.h"
+#include "api/standbys.h"
 #include "server/clocks.h"
 #include "server/compat.h"
 #include "server/sequence.h"
@@ -104,20 +103,11 @@ open_counter(Oid sequence, const char *caller)
 	return options;
 }
 
-/*
- * Flush the WAL that covers the value just taken.  Another session may have
- * written it, so we add a record of our own behind it.  With that and an XID,
- * our commit also waits for synchronous standbys.
- */
+/* Flush the WAL that covers the value just taken, whoever wrote it. */
 static void
 make_durable(void)
 {
-	char nothing = 0;
-
-	(void) GetTopTransactionId();
-	XLogBeginInsert();
-	XLogRegisterData(&nothing, sizeof(nothing));
-	XLogFlush(XLogInsert(RM_XLOG_ID, XLOG_NOOP));
+	XLogFlush(make_commit_wait_for_standbys());
 }
 
 static Datum

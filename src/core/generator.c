@@ -383,11 +383,11 @@ generator_reset(Generator *gen, Reading reading)
 	generator_inherit(gen, reading, reading.wall_us, reading.wall_us);
 }
 
-/* The start of the latest tick that was opened or inherited. */
+/* The start of the latest tick that was opened, or zero. */
 int64_t
-generator_latest_tick_us(const Generator *gen)
+generator_opened_tick_us(const Generator *gen)
 {
-	int64_t latest_us = gen->floor_us;
+	int64_t latest_us = 0;
 
 	for (int i = 0; i < GENERATOR_SLOTS; i++)
 	{
@@ -397,4 +397,11 @@ generator_latest_tick_us(const Generator *gen)
 			max64(latest_us, slot_end_us(slot) - layout_unit_us(&slot->layout));
 	}
 	return latest_us;
+}
+
+/* The start of the latest tick that was opened or inherited. */
+int64_t
+generator_latest_tick_us(const Generator *gen)
+{
+	return max64(gen->floor_us, generator_opened_tick_us(gen));
 }

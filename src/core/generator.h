@@ -113,6 +113,7 @@ extern void generator_inherit(Generator *gen, Reading reading,
 							  int64_t horizon_us, int64_t reached_us);
 extern void generator_close_ticks(Generator *gen);
 extern void generator_reset(Generator *gen, Reading reading);
+extern int64_t generator_opened_tick_us(const Generator *gen);
 extern int64_t generator_latest_tick_us(const Generator *gen);
 
 /* How many IDs one tick gives. */

@@ -20,7 +20,8 @@ horizon_beyond(int64_t tick_us, int64_t reached_us)
  *
  * The wall clock counts only as far as the steady clock bears it out.  No ID
  * has been issued by this reading, so a step forward that is corrected before
- * the next call must leave no trace in the horizon.
+ * the next call must leave no trace in the horizon.  An inherited horizon does
+ * not count either, or each restart could add a step to the lead.
  */
 HorizonPlan
 horizon_plan(const Generator *gen, Reading reading)
@@ -28,7 +29,7 @@ horizon_plan(const Generator *gen, Reading reading)
 	int64_t now_us =
 		max64(gen->clock.reached_us,
 			  min64(reading.wall_us, clock_projected(&gen->clock, reading)));
-	int64_t front_us = max64(now_us, generator_latest_tick_us(gen));
+	int64_t front_us = max64(now_us, generator_opened_tick_us(gen));
 
 	return (HorizonPlan){
 		.rest = gen->drawn_us == 0 ||

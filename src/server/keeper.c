@@ -12,6 +12,11 @@
  * that has.  But a new process inherits exactly the settings that the
  * postmaster has applied.  So a keeper publishes the identity once, when it
  * starts, and answers a reload by making way for a new keeper.
+ *
+ * A background worker ignores signals for a moment after its start, so a new
+ * keeper can miss a reload.  Two things make up for that.  Its predecessor
+ * listens until it is in office.  And it changes no identity that a session has
+ * found right in the meantime, but leaves that to a later keeper.
  */
 #include "postgres.h"
 
@@ -21,6 +26,7 @@
 #include "storage/ipc.h"
 #include "utils/memutils.h"
 
+#include "server/clocks.h"
 #include "server/horizon/horizon.h"
 #include "server/identity/identity.h"
 #include "server/keeper_link.h"
@@ -65,11 +71,7 @@ answer(uint32 request)
 	shared_unlock();
 }
 
-/*
- * May the postmaster's settings have changed since we started?  A session's
- * request counts as well as the signal, because a background worker ignores
- * signals for a moment after its start.
- */
+/* May the postmaster's settings have changed since we started? */
 static bool
 may_be_outdated(uint32 answered)
 {
@@ -80,43 +82,69 @@ may_be_outdated(uint32 answered)
 	return asked_again || ConfigReloadPending;
 }
 
-/* The argument is the last request that was made before our start. */
+static bool
+successor_is_on_its_way(void)
+{
+	Shared *shared = shared_lock();
+	bool expected = steady_clock_us() < shared->keeper.expected_until_us;
+
+	shared_unlock();
+	return expected;
+}
+
+static void
+hand_over(void)
+{
+	Shared *shared;
+
+	ConfigReloadPending = false;
+	leave_office(0, 0);
+	(void) keeper_summon();
+	while (successor_is_on_its_way() && !ShutdownRequestPending)
+		(void) wait_sleep(WAIT_FOR_KEEPER, US_PER_MS);
+
+	/* If we fill the last slot, the next call has to start our successor. */
+	shared = shared_lock();
+	shared->keeper.wake_at_tick_us = 0;
+	if (ConfigReloadPending)
+		shared->keeper.asked++;
+	shared_unlock();
+
+	if (ConfigReloadPending && !ShutdownRequestPending)
+		(void) keeper_summon();
+}
+
 void
 snowflake_keeper(Datum arg)
 {
-	uint32 request = DatumGetUInt32(arg);
 	MemoryContext context =
 		AllocSetContextCreate(TopMemoryContext, "snowflake keeper",
 							  ALLOCSET_SMALL_SIZES);
+	Summons summons;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	BackgroundWorkerUnblockSignals();
 	MemoryContextSwitchTo(context);
+	memcpy(&summons, MyBgworkerEntry->bgw_extra, sizeof(summons));
 
 	if (!take_office())
 		proc_exit(0);
 	before_shmem_exit(leave_office, 0);
 
-	identity_publish_inherited();
-	if (!ConfigReloadPending)
-		answer(request);
-
-	/* An error ends the process.  A session then meets it, and reports it. */
-	while (!ShutdownRequestPending && !may_be_outdated(request))
+	if (identity_publish_inherited(summons.vouchers))
 	{
-		(void) wait_sleep(WAIT_FOR_WORK, horizon_keep_ahead());
-		MemoryContextReset(context);
+		answer(summons.asked);
+
+		/* An error ends the process.  A session then meets and reports it. */
+		while (!ShutdownRequestPending && !may_be_outdated(summons.asked))
+		{
+			(void) wait_sleep(WAIT_FOR_WORK, horizon_keep_ahead());
+			MemoryContextReset(context);
+		}
 	}
 
-	leave_office(0, 0);
-	if (!ShutdownRequestPending && !keeper_summon())
-	{
-		/* We fill the last slot, so leave it to the next call to start one. */
-		Shared *shared = shared_lock();
-
-		shared->keeper.wake_at_tick_us = 0;
-		shared_unlock();
-	}
+	if (!ShutdownRequestPending)
+		hand_over();
 	proc_exit(0);
 }

@@ -3,7 +3,9 @@
  *		Starting the keeper, waking it and asking it.
  *
  * The postmaster never restarts a keeper: it would wait for the wall clock,
- * which may have stepped back.  Whoever next needs a keeper starts one.
+ * which may have stepped back.  Whoever next needs a keeper starts one.  If the
+ * library is preloaded, the first to do so is the lease worker, by which time
+ * the workers of other extensions have been given their slots.
  */
 #include "postgres.h"
 
@@ -19,30 +21,21 @@
 /* How long the postmaster may take to free the slot of a keeper that left. */
 #define SLOT_PATIENCE_US (50 * US_PER_MS)
 
-/* The new keeper's settings will answer all requests up to "asked". */
-static BackgroundWorker
-describe_keeper(uint32 asked)
+static bool
+start_keeper(Summons summons)
 {
-	return (BackgroundWorker){
+	BackgroundWorker worker = {
 		.bgw_name = "snowflake keeper",
 		.bgw_type = "snowflake keeper",
 		.bgw_flags = BGWORKER_SHMEM_ACCESS,
 		.bgw_start_time = BgWorkerStart_ConsistentState,
 		.bgw_restart_time = BGW_NEVER_RESTART,
-		.bgw_library_name = "snowflake",
+		.bgw_library_name = "$libdir/snowflake",
 		.bgw_function_name = "snowflake_keeper",
-		.bgw_main_arg = UInt32GetDatum(asked),
 	};
-}
 
-/* If the library is being preloaded, have a keeper start with the server. */
-void
-keeper_preload(void)
-{
-	BackgroundWorker worker = describe_keeper(0);
-
-	if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade)
-		RegisterBackgroundWorker(&worker);
+	memcpy(worker.bgw_extra, &summons, sizeof(summons));
+	return RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 
 /*
@@ -55,11 +48,12 @@ keeper_summon(void)
 	int64 now_us = steady_clock_us();
 	KeeperState *keeper = &shared_state()->keeper;
 	KeeperState before;
-	BackgroundWorker worker;
+	Summons summons;
 
 	/* Note under the lock that one is coming, so that only we start it. */
 	shared_lock();
 	before = *keeper;
+	summons = (Summons){keeper->asked, shared_locked()->identity_vouchers};
 	if (before.latch == NULL && now_us >= before.expected_until_us)
 		keeper->expected_until_us = now_us + KEEPER_PATIENCE_US;
 	shared_unlock();
@@ -69,8 +63,7 @@ keeper_summon(void)
 	if (before.latch != NULL || now_us < before.expected_until_us)
 		return true;
 
-	worker = describe_keeper(before.asked);
-	if (RegisterDynamicBackgroundWorker(&worker, NULL))
+	if (start_keeper(summons))
 		return true;
 
 	shared_lock();

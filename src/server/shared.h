@@ -144,6 +144,7 @@ typedef struct Shared
 	KeeperState keeper;
 	Identity identity;
 	TimestampTz identity_as_of; /* when its publisher's settings were current */
+	uint32 identity_vouchers;	/* counts the sessions that have relied on it */
 	Generator generator;
 	Lease lease;
 	HorizonState horizon;

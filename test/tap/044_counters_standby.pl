@@ -1,4 +1,5 @@
-# A commit that took a segment or a daily serial waits for synchronous standbys.
+# A commit that took a segment, a daily serial or reserved IDs waits for
+# synchronous standbys.
 
 use strict;
 use warnings FATAL => 'all';
@@ -9,6 +10,7 @@ use Test::More;
 
 my %CALLS = (
 	segment => "lower(snowflake_segment('blocks'))",
+	reservation => '(SELECT max(last_id) FROM snowflake_reserve(20000))',
 	'daily serial' => "snowflake_daily_serial('daily')");
 my @NAMES = sort keys %CALLS;
 
@@ -18,7 +20,7 @@ $primary->sql(<<~'SQL');
 	CREATE SEQUENCE blocks INCREMENT 1000 START 1000;
 	CREATE SEQUENCE daily;
 	SQL
-my $standby = $primary->create_standby('standby');
+my $standby = $primary->create_standby('standby', clock => -1 * HOUR);
 
 refused_ok(
 	$standby,
@@ -35,6 +37,11 @@ $primary->reload;
 # Sessions begin to wait only once the checkpointer has seen the setting.
 $primary->sql('CHECKPOINT');
 $primary->sql("SET synchronous_commit = local; SELECT $CALLS{$_}") for @NAMES;
+
+# An open transaction moves the horizon, so that the reservation need not.
+my $mover = $primary->session;
+$mover->query_safe(
+	'BEGIN; SELECT snowflake_advance(' . id_at(time + MINUTE) . ')');
 
 my %sessions;
 for my $name (@NAMES)
@@ -59,7 +66,7 @@ for my $name (@NAMES)
 
 $standby->start;
 my %taken = map { $_ => $sessions{$_}->query_safe('SELECT :taken') } @NAMES;
-$_->quit for values %sessions;
+$_->quit for $mover, values %sessions;
 
 $primary->crash;
 $standby->promote;

@@ -88,6 +88,22 @@ for my $case (
 	is(id_worker($node->id), $worker, "$name is worker $worker");
 }
 is($node->status('worker_source'), 'hostname', 'the status names the source');
+is($node->findings . $node->count_in_log(qr/The host name .* looks/),
+	'0', 'such names draw no warning');
+
+for my $case (
+	[ '3f4e9a1b7c02', 2, 'random' ],
+	[ 'pg-7d9f8c6b5-x2kq7', 7, 'random' ],
+	[ 'ip-10-0-0-12', 12, 'like an address' ])
+{
+	my ($name, $worker, $doubt) = @$case;
+	my $warning = qr/The host name "$name" looks $doubt/;
+
+	rename_host($name);
+	is(id_worker($node->id), $worker, "$name is worker $worker");
+	like($node->findings, qr/^warning: $warning/, 'but the check warns');
+	is($node->count_in_log($warning), 1, 'and so does the log');
+}
 
 for my $name ('db', 'db-3a', 'db.zone7', '127.0.0.1', 'db-4294967299')
 {

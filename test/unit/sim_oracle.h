@@ -99,6 +99,10 @@ oracle_inherit(int64_t horizon_us, int64_t reached_us)
 		oracle.inherited_reached_us = reached_us;
 		oracle.settled = false;
 	}
+
+	/* A lead beyond the default max_drift is taken for a slow clock. */
+	if (world.policy.max_drift_us > SECOND && reached_us > world.true_us)
+		oracle.misled = true;
 	oracle_review_clock();
 }
 

@@ -236,5 +236,9 @@ stored_keep_ahead(void)
 		turn_run(write_ahead, &plan.next);
 		stored_warn_of_clone();
 	}
-	return plan.rest ? WAIT_FOREVER : max64(plan.wait_us, SHORTEST_PAUSE_US);
+
+	/* A longer sleep would rely on a clock that may be about to step. */
+	return plan.rest ?
+			   WAIT_FOREVER :
+			   max64(min64(plan.wait_us, HORIZON_NEAR_US), SHORTEST_PAUSE_US);
 }

@@ -55,46 +55,71 @@ log_identity(const Identity *identity)
 	}
 }
 
-/*
- * Publish this process's settings, unless they are known to be out of date:
- * because it has yet to apply a reload, or because the published ones are more
- * recent.  The latter happens to a session whose reload failed on a typo that
- * was made after the postmaster had read the files.  "inherited" says that the
- * process has only just been given the postmaster's settings.
- */
-static void
-publish(const Identity *identity, bool inherited)
+/* When this process's settings were last read, or inherited. */
+static TimestampTz
+settings_as_of(void)
 {
-	TimestampTz as_of = Max(MyStartTimestamp, PgReloadTime);
-	TimestampTz now = GetCurrentTimestamp();
-	Shared *shared = shared_lock();
+	return Max(MyStartTimestamp, PgReloadTime);
+}
 
-	/* A publication from the future means that the clock has stepped back. */
-	bool outdated =
-		ConfigReloadPending || (!inherited && as_of < shared->identity_as_of &&
-								shared->identity_as_of <= now);
-	bool change = !is_published(identity) &&
-				  (!outdated || shared->identity.source == SOURCE_UNKNOWN);
+/*
+ * Publish an identity, unless its settings may be out of date and there is one
+ * already.  Then release the lock, and return whether it is the published one.
+ */
+static bool
+publish_and_unlock(const Identity *identity, bool outdated)
+{
+	Shared *shared = shared_locked();
+	bool same = is_published(identity);
+	bool change =
+		!same && (!outdated || shared->identity.source == SOURCE_UNKNOWN);
 
 	if (change)
 	{
 		shared->identity = *identity;
-		shared->identity_as_of = Min(as_of, now);
+		shared->identity_as_of = settings_as_of();
 		shared_retire_all_ticks();
 	}
 	shared_unlock();
 
 	if (change)
 		log_identity(identity);
+	return same || change;
 }
 
-/* The first thing that a keeper does. */
-void
-identity_publish_inherited(void)
+/*
+ * The first thing that a keeper does.  "vouchers" is what the count was before
+ * its start.  Returns false if it takes a later keeper to tell the identity.
+ */
+bool
+identity_publish_inherited(uint32 vouchers)
 {
 	Identity identity = configured_identity(stray_names());
+	Shared *shared = shared_lock();
+	bool outdated =
+		ConfigReloadPending || shared->identity_vouchers != vouchers;
 
-	publish(&identity, true);
+	return publish_and_unlock(&identity, outdated) && !ConfigReloadPending;
+}
+
+/*
+ * Stand in for the keeper.  A session's settings are out of date if it has yet
+ * to apply a reload.  They are also if the published ones are more recent,
+ * which happens when its own reload failed on a typo that was made after the
+ * postmaster had read the files.
+ */
+static void
+publish_own(const Identity *identity)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Shared *shared = shared_lock();
+
+	/* A publication from the future means that the clock has stepped back. */
+	bool overtaken = settings_as_of() < shared->identity_as_of &&
+					 shared->identity_as_of <= now;
+
+	shared->identity_vouchers++;
+	(void) publish_and_unlock(identity, ConfigReloadPending || overtaken);
 }
 
 /*
@@ -109,6 +134,7 @@ identity_refresh(void)
 	List *strays;
 	ListCell *cell;
 	Identity identity;
+	Shared *shared;
 	bool agreed;
 
 	if (likely(!identity_settings_changed && reload_seen == PgReloadTime))
@@ -124,11 +150,13 @@ identity_refresh(void)
 	}
 	identity = configured_identity(strays);
 
-	shared_lock();
+	shared = shared_lock();
 	agreed = is_published(&identity);
+	if (agreed)
+		shared->identity_vouchers++;
 	shared_unlock();
 	if (!agreed && !keeper_confirm())
-		publish(&identity, false);
+		publish_own(&identity);
 
 	identity_settings_changed = false;
 	reload_seen = PgReloadTime;

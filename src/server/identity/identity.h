@@ -17,7 +17,7 @@ typedef struct Doubt
 	const char *hint;
 } Doubt;
 
-extern void identity_publish_inherited(void);
+extern bool identity_publish_inherited(uint32 vouchers);
 extern const char *identity_refresh(void);
 extern List *identity_doubts(const Identity *identity);
 extern void identity_report_unset(int elevel);

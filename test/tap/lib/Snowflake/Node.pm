@@ -65,6 +65,7 @@ Returns a running server with the extension in C<postgres>. Options:
   clock       offset of the clock in seconds, from the first start on
   real_clock  run without libfaketime, which is too slow to fill a tick
   streaming   allow standbys
+  disk        a Snowflake::Disk that watches and holds up the horizon file
 
 =cut
 
@@ -74,6 +75,7 @@ sub create
 	my $self = $class->new($name);
 
 	$self->{real_clock} = $options{real_clock};
+	$self->{disk} = $options{disk};
 	$self->set_clock($options{clock} // 0) unless $self->{real_clock};
 	$self->init(allows_streaming => $options{streaming});
 
@@ -125,12 +127,17 @@ sub create_standby
 
 As in PostgreSQL::Test::Cluster, but with the movable clock.
 
+=item $node->clock_environment
+
+The variables that put a program on the node's clock.
+
 =cut
 
 sub start
 {
 	my ($self, %params) = @_;
-	local %ENV = (%ENV, $self->_clock_environment);
+	local %ENV = (%ENV, $self->clock_environment);
+	local %ENV = (%ENV, $self->{disk} ? $self->{disk}->environment : ());
 
 	return $self->SUPER::start(%params) unless delete $self->{crashed};
 
@@ -140,7 +147,7 @@ sub start
 	return 1;
 }
 
-sub _clock_environment
+sub clock_environment
 {
 	my ($self) = @_;
 
@@ -265,6 +272,8 @@ behind it if $offset is negative. The server need not be running.
 
 libfaketime shows real time to a signal handler that interrupts a sleep, so
 statement_timeout wakes a sleeping session only if $offset is not positive.
+Before PostgreSQL 16 the keeper is started from such a handler, and so sees real
+time. It then moves the horizon only while $offset is not positive.
 
 =item $node->step_clock($seconds)
 
