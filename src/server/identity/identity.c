@@ -59,6 +59,9 @@ log_identity(const Identity *identity)
 static TimestampTz
 settings_as_of(void)
 {
+	/* The clock may have stepped back since the postmaster read them. */
+	if (PgReloadTime > GetCurrentTimestamp())
+		return MyStartTimestamp;
 	return Max(MyStartTimestamp, PgReloadTime);
 }
 
