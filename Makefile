@@ -21,7 +21,7 @@
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
 #   make sanitize tools/sanitize: the tests under ASan and UBSan
 #   make coverage tools/coverage: the branches that the tests take
-#   make model    test/model/run: a Spin model of the generator, and of each guard
+#   make model    test/model/run: Spin models of the generator and the horizon
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 

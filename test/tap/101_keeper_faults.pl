@@ -9,11 +9,9 @@ use Snowflake::Node;
 use Snowflake::Test qw(:all);
 use Test::More;
 
-# The clock stays behind real time; see set_clock in Node.pm.
 my $disk = Snowflake::Disk->new;
 my $node = Snowflake::Node->create(
 	'main',
-	clock => -1 * DAY,
 	disk => $disk,
 	conf => "fsync = on\nrestart_after_crash = on");
 my @frozen;

@@ -76,10 +76,10 @@ sub start
 	return $self->SUPER::start(%params);
 }
 
-sub _clock_environment
+sub clock_environment
 {
 	my ($self) = @_;
-	my %environment = $self->SUPER::_clock_environment;
+	my %environment = $self->SUPER::clock_environment;
 
 	delete $environment{FAKETIME_NO_CACHE} if $self->{quick_clock};
 	$environment{LD_PRELOAD} = "$ENV{SOAK_LIB} $environment{LD_PRELOAD}";

@@ -28,17 +28,14 @@ use warnings FATAL => 'all';
 
 use Cwd qw(abs_path);
 use List::Util qw(uniq);
-use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
-use Snowflake::Test qw(poll_until);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use Snowflake::Test qw(poll_until shim);
 
 sub new
 {
 	my ($class) = @_;
 	my $directory = abs_path(PostgreSQL::Test::Utils::tempdir());
 
-	system_or_bail($ENV{CC} // 'cc',
-		'-shared', '-fPIC', '-D_GNU_SOURCE', '-o', "$directory/disk.so",
-		__FILE__ =~ s/Disk\.pm$/disk.c/r);
 	return bless { directory => $directory }, $class;
 }
 
@@ -48,7 +45,7 @@ sub environment
 
 	return (
 		DISK_DIRECTORY => $self->{directory},
-		LD_PRELOAD => "$self->{directory}/disk.so " . ($ENV{LD_PRELOAD} // ''));
+		LD_PRELOAD => shim('disk') . ' ' . ($ENV{LD_PRELOAD} // ''));
 }
 
 =pod

@@ -47,7 +47,7 @@ use Carp qw(croak);
 use Cwd qw(abs_path);
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use POSIX qw(strftime);
-use Snowflake::Test qw(poll_until);
+use Snowflake::Test qw(poll_until shim);
 
 =pod
 
@@ -156,7 +156,7 @@ sub clock_environment
 	  unless -f ($ENV{FAKETIME_LIB} // '');
 
 	return (
-		LD_PRELOAD => $ENV{FAKETIME_LIB},
+		LD_PRELOAD => shim('plain_select') . " $ENV{FAKETIME_LIB}",
 		FAKETIME_TIMESTAMP_FILE => abs_path($self->basedir) . '/clock',
 		FAKETIME_NO_CACHE => 1,
 		DONT_FAKE_MONOTONIC => 1,
@@ -272,8 +272,6 @@ behind it if $offset is negative. The server need not be running.
 
 libfaketime shows real time to a signal handler that interrupts a sleep, so
 statement_timeout wakes a sleeping session only if $offset is not positive.
-Before PostgreSQL 16 the keeper is started from such a handler, and so sees real
-time. It then moves the horizon only while $offset is not positive.
 
 =item $node->step_clock($seconds)
 

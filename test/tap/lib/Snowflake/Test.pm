@@ -18,8 +18,10 @@ that the extension is not its own witness.
 
 use strict;
 use warnings FATAL => 'all';
+use feature 'state';
 
 use Carp qw(croak);
+use Cwd qw(abs_path);
 use Exporter qw(import);
 use PostgreSQL::Test::Utils ();
 use Test::More;
@@ -28,7 +30,7 @@ use Time::HiRes qw(time usleep);
 our @EXPORT_OK = qw(
   MINUTE HOUR DAY YEAR
   id_at id_time id_datacenter id_worker id_sequence
-  increasing_ok follows_clock_ok refused_ok poll_until);
+  increasing_ok follows_clock_ok refused_ok poll_until shim);
 our %EXPORT_TAGS = (all => \@EXPORT_OK);
 
 my $EPOCH_MS = 1_577_836_800_000;
@@ -148,6 +150,30 @@ sub refused_ok
 	  && (!$expected->{hint} || ($hint // '') =~ $expected->{hint});
 	return ok($matches, $name)
 	  || diag('expected ', explain($expected), "got: $stdout\n$stderr");
+}
+
+=pod
+
+=item shim($name)
+
+Compiles $name.c of this directory, once, and returns the path for LD_PRELOAD.
+
+=cut
+
+sub shim
+{
+	my ($name) = @_;
+	state %library;
+
+	return $library{$name} //= do
+	{
+		my $path = abs_path(PostgreSQL::Test::Utils::tempdir()) . "/$name.so";
+
+		PostgreSQL::Test::Utils::system_or_bail($ENV{CC} // 'cc',
+			'-shared', '-fPIC', '-D_GNU_SOURCE', '-o', $path,
+			__FILE__ =~ s/Test\.pm$/$name.c/r, '-ldl');
+		$path;
+	};
 }
 
 =pod
