@@ -62,7 +62,7 @@ for my $count (1, 2)
 	target(
 		'Cost against the floor',
 		median(paired_ratios($ns, 'snowflake', 'floor')),
-		'at most', 1.2);
+		'at most', $count == 1 ? 1.1 : 1.2);
 	target(
 		'Speed against nextval()',
 		median(paired_ratios($ns, 'serial', 'snowflake')),
