@@ -1,48 +1,6 @@
 -- What snowflake_convert() needs to know about a key and the columns tied to it.
 -- Columns go by name, because their numbers differ from parent to child.
 
--- The column to convert: the one named, or else the primary key.
-CREATE FUNCTION snowflake_internal.choose_key(relation regclass, column_name name)
-RETURNS name
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    candidates name[];
-BEGIN
-    IF column_name IS NULL THEN
-        SELECT array_agg(attname) INTO candidates
-        FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
-        WHERE conrelid = relation AND contype = 'p';
-
-        IF cardinality(candidates) = 1 THEN
-            RETURN candidates[1];
-        END IF;
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('table %s has no single-column primary key', relation),
-            HINT = 'Name the column to convert in the second argument.';
-    END IF;
-
-    SELECT array_agg(attname ORDER BY attnum) INTO candidates
-    FROM pg_attribute
-    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
-      AND lower(btrim(attname, '" ')) = lower(btrim(column_name, '" '));
-
-    IF column_name = ANY (candidates) THEN
-        RETURN column_name;
-    END IF;
-    RAISE undefined_column USING
-        MESSAGE = format('column "%s" of table %s does not exist', column_name, relation),
-        HINT = 'The name is case-sensitive and takes no double quotes.'
-               || coalesce('  Perhaps you meant ' || quote_literal(candidates[1]) || '.', '');
-END
-$$;
-
--- The type under any number of domains.
-CREATE FUNCTION snowflake_internal.base_type(type regtype) RETURNS regtype
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE typtype WHEN 'd' THEN snowflake_internal.base_type(typbasetype) ELSE type END
-    FROM pg_type WHERE oid = type
-$$;
-
 -- The key in its table and in every partition or child.  "layout" is NULL
 -- unless the default is a bare call of snowflake_nextval().
 CREATE FUNCTION snowflake_internal.key_columns(relation regclass, key name)
@@ -115,12 +73,3 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'USAGE')
     FROM pg_class WHERE oid = relation
 $$;
-
-CREATE FUNCTION snowflake_internal.extension_schema() RETURNS regnamespace
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT extnamespace FROM pg_extension WHERE extname = 'snowflake'
-$$;
-
-CREATE FUNCTION snowflake_internal.same_layout(a text, b text) RETURNS boolean
-IMMUTABLE SET search_path = pg_catalog, pg_temp
-RETURN a::snowflake_layout = b::snowflake_layout;
