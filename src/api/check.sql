@@ -23,11 +23,6 @@ ON FUNCTION snowflake_internal.pending_settings, snowflake_internal.doubts,
             snowflake_internal.keeper_can_run
 TO pg_monitor;
 
--- The latest time that an ID from this database's generator can carry.
-CREATE FUNCTION snowflake_internal.reached() RETURNS timestamptz
-AS 'MODULE_PATHNAME', 'snowflake_reached'
-LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
-
 -- Does a layout lack room for this server's worker or datacenter number?
 CREATE FUNCTION snowflake_internal.too_narrow(layout snowflake_layout)
 RETURNS boolean
@@ -115,34 +110,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     ORDER BY attrelid, attnum
 $$;
 
--- The layout of a default that is a bare call, with a literal layout or none.
--- Otherwise NULL: evaluating it would run the table owner's code as the caller.
-CREATE FUNCTION snowflake_internal.layout_of_default(default_id oid)
-RETURNS text
-LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    argument text;
-BEGIN
-    SELECT substring(pg_get_expr(adbin, adrelid)
-                     FROM '^(?:[^(]|"[^"]*")*\.snowflake_nextval\((.*)\)$')
-    INTO argument FROM pg_attrdef WHERE oid = default_id;
-
-    IF argument = '' THEN
-        RETURN 'default';
-    END IF;
-    RETURN substring(argument FROM '^\(*''([^'']*)''::[^''(|]*$');
-END
-$$;
-
--- Function bodies in quotes do not know the extension's schema; these do.
-CREATE FUNCTION snowflake_internal.time_of(id bigint, layout text)
-RETURNS timestamptz IMMUTABLE
-RETURN snowflake_time(id, layout::snowflake_layout);
-
-CREATE FUNCTION snowflake_internal.life_end(layout text)
-RETURNS timestamptz IMMUTABLE
-RETURN (snowflake_describe(layout::snowflake_layout)).usable_until;
-
 -- The largest value of a bigint column as far as an index tells, or else 0.
 CREATE FUNCTION snowflake_internal.largest(relation regclass, name name)
 RETURNS bigint
@@ -187,7 +154,9 @@ BEGIN
         largest := snowflake_internal.largest(relation, name);
     END IF;
     IF largest > 0 THEN
-        IF snowflake_internal.time_of(largest, layout) > snowflake_internal.reached() THEN
+        IF snowflake_internal.time_of(largest, layout) IS NULL THEN
+            RAISE data_exception USING MESSAGE = format('ID %s is too large for the layout', largest);
+        ELSIF snowflake_internal.time_of(largest, layout) > snowflake_internal.reached() THEN
             RETURN QUERY SELECT 'error',
                 format('Column %s holds IDs above the generator, which could issue them again.', label),
                 format('Run SELECT %s.snowflake_advance(%s, %L) as a superuser.',

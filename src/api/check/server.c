@@ -1,19 +1,17 @@
 /*
- * check.c
- *		What the health check in check.sql needs to know of the server.
+ * server.c
+ *		What the health check needs to know of the server.
  */
 #include "postgres.h"
 
 #include "api/args.h"
 #include "api/row.h"
-#include "server/clocks.h"
 #include "server/identity/identity.h"
 #include "server/keeper_link.h"
 #include "server/status.h"
 
 PG_FUNCTION_INFO_V1(snowflake_doubts);
 PG_FUNCTION_INFO_V1(snowflake_keeper_can_run);
-PG_FUNCTION_INFO_V1(snowflake_reached);
 PG_FUNCTION_INFO_V1(snowflake_too_narrow);
 
 Datum
@@ -50,12 +48,6 @@ Datum
 snowflake_keeper_can_run(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_BOOL(keeper_can_run());
-}
-
-Datum
-snowflake_reached(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_TIMESTAMPTZ(timestamp_from_us(status_reached_us()));
 }
 
 /* An identity that suits no layout is a finding about the server instead. */
