@@ -34,7 +34,7 @@ SELECT * FROM snowflake_check();
 CREATE TABLE loaded (id bigint PRIMARY KEY DEFAULT snowflake_nextval()) PARTITION BY HASH (id);
 CREATE TABLE loaded_0 PARTITION OF loaded FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 INSERT INTO loaded VALUES (snowflake_min('2080-01-01 00:00+00'));
-SELECT * FROM snowflake_check();
+SELECT severity, problem, split_part(hint, '  ', 1) AS hint FROM snowflake_check();
 
 -- Another role learns nothing of it, until it may read the column.
 SET ROLE regress_snowflake_guest;

@@ -142,12 +142,21 @@ cast_operand(Node *node)
 	return NULL;
 }
 
-/* The expression under any casts, which are added to "casts". */
+/* Was a cast added by the server, to make the default suit its column? */
+static bool
+is_implicit(Node *cast)
+{
+	return strip_implicit_coercions(cast) != cast;
+}
+
+/* The expression under any casts.  The written ones are added to "casts". */
 static Node *
 strip_casts(Node *node, const Casts *casts)
 {
 	for (Node *operand; (operand = cast_operand(node)) != NULL; node = operand)
 	{
+		if (is_implicit(node) || IsA(node, CollateExpr))
+			continue;
 		accumArrayResult(casts->types, ObjectIdGetDatum(exprType(node)), false,
 						 REGTYPEOID, CurrentMemoryContext);
 		accumArrayResult(casts->typmods, Int32GetDatum(exprTypmod(node)), false,

@@ -9,7 +9,7 @@ LANGUAGE C STABLE STRICT PARALLEL SAFE COST 100;
 -- Takes apart a default that is one call of our generator, with nothing around
 -- it but snowflake_to_text() and casts.  Any other default gives NULL.
 -- "layout" is NULL unless it is a literal or omitted, "format" is that of
--- snowflake_to_text(), and the arrays describe the casts.
+-- snowflake_to_text(), and the arrays describe the casts that were written.
 CREATE FUNCTION snowflake_internal.read_default(default_id oid,
     OUT layout text, OUT format text, OUT types regtype[], OUT typmods integer[])
 AS 'MODULE_PATHNAME', 'snowflake_read_default'

@@ -62,6 +62,49 @@ subtest 'a restore' => sub {
 	$target->stop;
 };
 
+subtest 'IDs that are ahead' => sub {
+	my $node = Snowflake::Node->create('ahead', conf => 'snowflake.worker_id = 1');
+	my $hint = 'SELECT hint FROM snowflake_check()';
+	my $load = sub {
+		my ($ahead, $worker, $layout) = @_;
+
+		return $node->sql("INSERT INTO orders VALUES (snowflake_compose(now() + interval"
+			  . " '$ahead', 0, $worker, 0, '$layout')) RETURNING id");
+	};
+	my $create = sub {
+		$node->sql('DROP TABLE IF EXISTS orders; CREATE TABLE orders'
+			  . " (id bigint PRIMARY KEY DEFAULT snowflake_nextval('$_[0]'))");
+	};
+
+	# The time is on top, then with the sequence above the worker, then below it.
+	for my $layout (qw(default sonyflake seata))
+	{
+		$create->($layout);
+		$load->('-1 min', 1, $layout);
+		$load->('2 min', 2, $layout);
+		is($node->findings, '', "$layout: another worker's ID is no error");
+
+		my $own = $load->('1 min', 1, $layout);
+		like($node->findings, $ABOVE, "$layout: a smaller one with our number is");
+		like($node->sql($hint), qr/^Run .*advance\($own,/, "$layout: and is the one to pass");
+	}
+
+	$create->('default');
+	$load->('8 days', 2, 'default');
+	like($node->findings, $ABOVE, "another worker's ID is an error a leap away");
+	unlike($node->sql($hint), qr/advance|force/, 'with no advice to advance');
+
+	$create->('default');
+	$load->('0 s', 2, 'twitter');
+	like(
+		$node->sql($hint),
+		qr/^Check the layout first.* from the past in 'twitter'/,
+		'IDs of another epoch point to their layout');
+	$node->sql("ALTER TABLE orders ALTER id SET DEFAULT snowflake_nextval('twitter')");
+	is($node->findings, '', 'which clears the finding');
+	$node->stop;
+};
+
 subtest 'a standby' => sub {
 	my $standby = $source->create_standby('standby', clock => -1 * HOUR);
 	my $replicate = sub {
@@ -79,7 +122,7 @@ subtest 'a standby' => sub {
 
 	$standby->set_clock(MINUTE);
 	$replicate->("INSERT INTO orders VALUES"
-		  . " (snowflake_min(now() + interval '1 day', 'twitter'))");
+		  . " (snowflake_compose(now() + interval '1 day', 0, 1, 0, 'twitter'))");
 	like($standby->findings, $ABOVE, 'an ID from elsewhere is');
 	$replicate->("DELETE FROM orders WHERE id = ($LARGEST)");
 	is($standby->findings, '', 'until it is deleted');

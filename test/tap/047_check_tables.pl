@@ -9,7 +9,7 @@ use Time::HiRes qw(time);
 
 my $TABLES = 10_000;
 my $KEY = 'id bigint PRIMARY KEY DEFAULT snowflake_nextval()';
-my $FUTURE_ID = "snowflake_min(now() + interval '1 day')";
+my $FUTURE_ID = "snowflake_min(now() + interval '1 year')";
 
 my $node = Snowflake::Node->create(
 	'main',

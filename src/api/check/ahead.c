@@ -1,26 +1,23 @@
 /*
  * ahead.c
- *		How a stored ID stands to the generator.
- *
- * These functions take the layout as text, because their callers' bodies do not
- * know the schema of the type.
+ *		How a value or a layout stands to the generator.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-
 #include "api/args.h"
+#include "api/check/own_ids.h"
 #include "api/id.h"
 #include "core/horizon.h"
 #include "server/clocks.h"
 #include "server/horizon/horizon.h"
-#include "server/identity/identity.h"
 #include "server/status.h"
 
 PG_FUNCTION_INFO_V1(snowflake_reached);
 PG_FUNCTION_INFO_V1(snowflake_is_a_leap_away);
 PG_FUNCTION_INFO_V1(snowflake_time_of);
 PG_FUNCTION_INFO_V1(snowflake_has_own_number);
+PG_FUNCTION_INFO_V1(snowflake_epoch_is_in_seconds);
+PG_FUNCTION_INFO_V1(snowflake_exceeded_at);
 
 extern Datum snowflake_layout_from_text(PG_FUNCTION_ARGS);
 
@@ -33,29 +30,6 @@ text_layout_arg(FunctionCallInfo fcinfo)
 								 InvalidOid, PG_GETARG_DATUM(1));
 
 	return (const Layout *) DatumGetPointer(layout);
-}
-
-/*
- * This server's numbers, or NULL if they are not known.  They are read once in
- * a statement, so that a scan does not take the generator's lock for each row.
- */
-static const Identity *
-known_identity(void)
-{
-	static TimestampTz read_in_statement = 0;
-	static Identity identity;
-	static bool known;
-
-	if (read_in_statement != GetCurrentStatementStartTimestamp())
-	{
-		Status status = status_read();
-
-		identity = status.identity;
-		known = identity.source != SOURCE_UNKNOWN &&
-				(status.leased || identity.source != SOURCE_LEASE);
-		read_in_statement = GetCurrentStatementStartTimestamp();
-	}
-	return known ? &identity : NULL;
 }
 
 Datum
@@ -93,17 +67,55 @@ snowflake_time_of(PG_FUNCTION_ARGS)
 	PG_RETURN_TIMESTAMPTZ(timestamp_from_us(tick_us));
 }
 
-/* Numbers that do not fit the layout must change, so they count as unknown. */
 Datum
 snowflake_has_own_number(PG_FUNCTION_ARGS)
 {
-	int64 id = PG_GETARG_INT64(0);
-	const Layout *layout = text_layout_arg(fcinfo);
-	const Identity *own = known_identity();
+	OwnIds own = own_ids(text_layout_arg(fcinfo));
 
-	if (own == NULL || !identity_fits(own, layout))
-		PG_RETURN_BOOL(true);
-	PG_RETURN_BOOL(layout_get(layout, FIELD_DATACENTER, id) ==
-					   own->datacenter &&
-				   layout_get(layout, FIELD_WORKER, id) == own->worker);
+	PG_RETURN_BOOL(own_ids_include(&own, PG_GETARG_INT64(0)));
+}
+
+/* The generator refuses the same epochs, in fault_check_epoch(). */
+Datum
+snowflake_epoch_is_in_seconds(PG_FUNCTION_ARGS)
+{
+	int64 epoch_ms = layout_arg(fcinfo, 0)->epoch_ms;
+
+	PG_RETURN_BOOL(epoch_ms > 0 && epoch_ms < INT64CONST(10000000000));
+}
+
+static bool
+exceeds(int64 id, Datum value)
+{
+	Datum number = DirectFunctionCall1(int8_numeric, Int64GetDatum(id));
+
+	return DatumGetBool(DirectFunctionCall2(numeric_gt, number, value));
+}
+
+/*
+ * One server's IDs grow with the tick, even where the time is not the top
+ * field, so a binary search finds the first tick with an ID above the value.
+ */
+Datum
+snowflake_exceeded_at(PG_FUNCTION_ARGS)
+{
+	Datum value = PG_GETARG_DATUM(0);
+	const Layout *layout = layout_arg(fcinfo, 1);
+	OwnIds own = own_ids(layout);
+	int64 low = 0;
+	int64 high = layout_last_tick(layout);
+
+	if (!exceeds(own_ids_highest(&own, high), value))
+		PG_RETURN_TIMESTAMPTZ(DT_NOEND);
+
+	while (low < high)
+	{
+		int64 middle = low + (high - low) / 2;
+
+		if (exceeds(own_ids_highest(&own, middle), value))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	PG_RETURN_TIMESTAMPTZ(timestamp_from_us(layout_tick_start(layout, low)));
 }
