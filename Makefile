@@ -53,17 +53,20 @@ SHLIB_EXPORTS = src/exports.txt
 override with_llvm = no
 
 # The install script is these parts, joined in this order.
-CHECK_PARTS = $(addprefix check/, server.sql dates.sql widths.sql partitions.sql check.sql)
+CHECK_PARTS = $(addprefix src/api/check/, server.sql dates.sql widths.sql \
+	partitions.sql check.sql)
+CONVERT_PARTS = $(addprefix src/api/convert/, arguments.sql analysis.sql \
+	functions.sql recreate.sql blockers.sql notices.sql locks.sql rehearsal.sql \
+	offline.sql shadows.sql online_blockers.sql copy.sql swap.sql plan.sql)
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
-	counters.sql columns.sql defaults.sql $(CHECK_PARTS) \
-	convert_catalog.sql convert_blockers.sql convert.sql)
+	counters.sql columns.sql defaults.sql) $(CHECK_PARTS) $(CONVERT_PARTS)
 REGISTRY_PARTS = src/registry/registry.sql
 
 # The update script from the last release is a head in updates/next, followed
 # by the parts that have changed since. See updates/README.md.
 LAST_RELEASE = 0.1.0
-CHANGED_PARTS = src/api/columns.sql src/api/defaults.sql $(addprefix src/api/,$(CHECK_PARTS))
+CHANGED_PARTS = src/api/columns.sql src/api/defaults.sql $(CHECK_PARTS) $(CONVERT_PARTS)
 
 INSTALL_SQL = snowflake--$(EXTVERSION).sql
 UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql

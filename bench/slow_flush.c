@@ -4,6 +4,8 @@
  *
  * Each flush takes 100 ms longer while the file SLOW_FLUSH_MARKER exists.
  */
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -39,3 +41,5 @@ fdatasync(int fd)
 {
 	return flush_slowly("fdatasync", fd);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

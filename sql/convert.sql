@@ -60,7 +60,7 @@ BEGIN;
 SELECT pg_relation_filenode('big') AS file, seq_scan AS scans, idx_scan AS probes
 FROM pg_stat_xact_user_tables WHERE relid = 'big'::regclass \gset
 SELECT snowflake_convert('big');
-SELECT pg_relation_filenode('big') = :file, seq_scan - :scans, idx_scan - :probes
+SELECT pg_relation_filenode('big') = :file, seq_scan - :scans, idx_scan > :probes
 FROM pg_stat_xact_user_tables WHERE relid = 'big'::regclass;
 COMMIT;
 

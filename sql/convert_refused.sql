@@ -33,11 +33,11 @@ SELECT snowflake_convert('pair', 'Id', 'baidu');
 -- Everything that stops a widening, in one error.
 CREATE TABLE t (id serial PRIMARY KEY CHECK (id > 0), twice bigint GENERATED ALWAYS AS (id * 2) STORED);
 CREATE VIEW v AS SELECT id FROM t;
-CREATE MATERIALIZED VIEW m AS SELECT id FROM t;
-CREATE RULE r AS ON DELETE TO t WHERE old.id = 1 DO INSTEAD NOTHING;
-CREATE POLICY p ON t USING (id > 0);
-CREATE TRIGGER g BEFORE UPDATE OF id ON t
-FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+CREATE FUNCTION from_view() RETURNS SETOF v LANGUAGE sql AS 'TABLE v';
+CREATE VIEW their_view AS SELECT id FROM v;
+CREATE VIEW passed_on AS SELECT id FROM t;
+GRANT USAGE ON SCHEMA s TO regress_snowflake_other;
+GRANT SELECT ON passed_on TO regress_snowflake_other WITH GRANT OPTION;
 CREATE FUNCTION f() RETURNS bigint RETURN (SELECT max(id) FROM t);
 CREATE TYPE wrapper AS (rows t[]);
 CREATE TABLE archive (old wrapper);
@@ -53,6 +53,9 @@ CREATE TABLE child () INHERITS (mother, father);
 CREATE TABLE theirs (id int REFERENCES t);
 RESET ROLE;
 ALTER TABLE theirs OWNER TO regress_snowflake_other;
+ALTER VIEW their_view OWNER TO regress_snowflake_other;
+SET ROLE regress_snowflake_other;
+GRANT SELECT ON passed_on TO PUBLIC;
 SET ROLE regress_snowflake_owner;
 SELECT snowflake_convert('t');
 \echo :LAST_ERROR_SQLSTATE
@@ -83,13 +86,25 @@ SELECT snowflake_convert('high', 'id');
 DELETE FROM high WHERE id > 1;
 SELECT snowflake_convert('high', 'id');
 
--- A failure halfway undoes the statements before it.
+-- Definitions that do not suit a bigint are found before anything is rewritten.
 CREATE TABLE first (id serial PRIMARY KEY);
 CREATE FUNCTION odd(int) RETURNS boolean IMMUTABLE RETURN $1 % 2 = 1;
 CREATE TABLE second (id int REFERENCES first CHECK (odd(id)));
+CREATE INDEX ON second (id) WHERE odd(id);
+CREATE VIEW odd_ones AS SELECT id FROM second WHERE odd(id);
+CREATE VIEW on_top AS TABLE odd_ones;
+SELECT snowflake_convert('first');
+SELECT snowflake_convert_plan('{first}') LIMIT 1 \gexec
+DROP TABLE second CASCADE;
+
+-- A failure halfway undoes the statements before it.
+CREATE TABLE second (id int REFERENCES first);
+CREATE MATERIALIZED VIEW inverse AS SELECT 1 / id FROM first;
+INSERT INTO first VALUES (0);
 \set VERBOSITY sqlstate
 SELECT snowflake_convert('first');
 \set VERBOSITY default
+DROP MATERIALIZED VIEW inverse;
 INSERT INTO first DEFAULT VALUES RETURNING id, pg_typeof(id), pg_get_serial_sequence('first', 'id');
 
 -- Someone else's reference is no obstacle if it is wide enough.

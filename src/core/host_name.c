@@ -42,7 +42,7 @@ split_backwards(const char *name, char label[MAX_LABEL + 1],
 		length = MAX_LABEL;
 	}
 	for (size_t i = 0; i < length; i++)
-		label[i] = name[i] == '-' ? '\0' : (char) ascii_lower(name[i]);
+		label[i] = (char) (name[i] == '-' ? '\0' : ascii_lower(name[i]));
 	label[length] = '\0';
 
 	for (int i = 0; i < WORDS; i++)

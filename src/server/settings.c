@@ -40,6 +40,7 @@ static int refuse_rollback = false;
 static int max_drift_ms = 1000;
 static int max_clock_leap_s = 7 * SECS_PER_DAY;
 static bool random_start = true;
+static int convert_pause_ms = 0; /* only SQL reads it */
 
 /* Parse a worker or datacenter number: decimal, even with leading zeroes. */
 bool
@@ -165,6 +166,10 @@ define_settings(void)
 							 "Starts each tick at a random sequence number.",
 							 NULL, &random_start, random_start, PGC_SUSET, 0,
 							 NULL, NULL, NULL);
+	DefineCustomIntVariable(CONVERT_PAUSE_SETTING,
+							"Sets how long an online conversion sleeps after each batch that it copies.",
+							NULL, &convert_pause_ms, convert_pause_ms, 0, INT_MAX,
+							PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
 }
 
 /*

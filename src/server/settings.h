@@ -30,6 +30,7 @@ extern const char *const identity_source_names[];
 #define MAX_DRIFT_SETTING "snowflake.max_drift"
 #define MAX_CLOCK_LEAP_SETTING "snowflake.max_clock_leap"
 #define RANDOM_START_SETTING "snowflake.random_start"
+#define CONVERT_PAUSE_SETTING "snowflake.convert_pause"
 
 /* May hold a password, so it belongs in no message. */
 extern char *registry_conninfo;

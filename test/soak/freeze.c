@@ -8,6 +8,8 @@
  */
 #define _GNU_SOURCE
 
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -31,3 +33,5 @@ pwrite(int fd, const void *bytes, size_t count, off_t offset)
 	errno = saved_errno;
 	return next_pwrite(fd, bytes, count, offset);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

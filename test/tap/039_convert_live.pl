@@ -1,5 +1,5 @@
 # snowflake_convert() among other sessions, and in what pg_regress cannot set up
-# alike everywhere: another schema for the extension, and publications.
+# alike everywhere: another schema for the extension, and a stranger's publication.
 
 use strict;
 use warnings FATAL => 'all';
@@ -37,19 +37,24 @@ like(
 	qr/cannot convert column public\.busy\.id/,
 	'a key committed during the wait is seen');
 like(
-	refusal_after('parent', 'CREATE VIEW v AS TABLE child'),
+	refusal_after(
+		'parent', 'CREATE FUNCTION f() RETURNS int RETURN (SELECT id FROM child)'),
 	qr/cannot convert column public\.parent\.id/,
-	'so is a view on a referencing table');
+	'so is a function on a referencing table');
 
 # Publications have depended on columns since version 15.
 if ($node->sql('SHOW server_version_num') >= 150_000)
 {
 	my (undef, undef, $error) = $node->psql('postgres', <<~'SQL');
+		CREATE ROLE owner;
 		CREATE TABLE sent (id serial PRIMARY KEY);
+		ALTER TABLE sent OWNER TO owner;
 		CREATE PUBLICATION feed FOR TABLE sent WHERE (id > 0);
+		SET ROLE owner;
 		SELECT snowflake_convert('sent');
 		SQL
-	like($error, qr/in publication feed uses it/, 'a row filter is a blocker');
+	like($error, qr/in publication feed uses it and belongs to/,
+		"another role's row filter is a blocker");
 }
 
 is($node->sql(<<~'SQL'), 't', 'the extension can be in any schema');

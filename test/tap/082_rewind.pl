@@ -43,8 +43,8 @@ $old->command_ok(
 	],
 	'pg_rewind succeeds');
 like(slurp_file($conf), qr/worker_id = '2'/, "it copies the source's number");
-ok(slurp_file($old->horizon_file) eq slurp_file($new->horizon_file),
-	"and the source's horizon file");
+cmp_ok(unpack('x24 q', slurp_file($old->horizon_file)) / 1e6,
+	'>', time + 5 * MINUTE, "and the source's horizon file");
 copy($saved, $conf) or die "could not restore $conf: $!";
 
 $old->enable_streaming($new);

@@ -31,7 +31,7 @@ all_look(const char *expected, const char *names)
 	{
 		snprintf(other, sizeof(other), "%s.ip-10-0-0-1.x2kq7.example", name);
 		for (char *c = other; *c != '\0'; c++)
-			*c = *c >= 'a' && *c <= 'z' ? (char) (*c - 'a' + 'A') : *c;
+			*c = (char) (*c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c);
 		ok(looks(name, expected) && looks(other, expected), name);
 	}
 }
@@ -64,7 +64,7 @@ test_odd_names(void)
 	   "empty words");
 
 	memset(name, 'x', sizeof(name));
-	strcpy(name + 280, "-10-0-0-12");
+	(void) snprintf(name + 280, sizeof(name) - 280, "-10-0-0-12");
 	ok(looks(name, "like an address"), "an overlong name is judged by its end");
 }
 

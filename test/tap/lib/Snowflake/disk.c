@@ -2,6 +2,8 @@
  * disk.c
  *		Watches and holds up the calls on the horizon file; see Disk.pm.
  */
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -82,3 +84,5 @@ fsync(int fd)
 	pass_descriptor("fsync", fd);
 	return real(fd);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -7,6 +7,8 @@
  * that interrupt that call, so they would keep real time for good.  This goes
  * straight to the C library instead, and must be loaded ahead of libfaketime.
  */
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <stddef.h>
@@ -23,3 +25,5 @@ select(int count, fd_set *reads, fd_set *writes, fd_set *errors,
 		libc_select = dlsym(dlopen(LIBC_SO, RTLD_LAZY), "select");
 	return libc_select(count, reads, writes, errors, timeout);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

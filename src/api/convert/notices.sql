@@ -1,0 +1,157 @@
+-- What a conversion costs, what an application will notice, and what may hold a
+-- key although the catalogs do not say so.
+
+CREATE FUNCTION snowflake_internal.snake_case(name text) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT lower(regexp_replace(name, '([a-z0-9])([A-Z])', E'\\1_\\2', 'g'))
+$$;
+
+-- The narrow columns whose names end as a reference to a key would be named:
+-- staff_id for staff.staff_id, and category_id for categories.id.
+CREATE FUNCTION snowflake_internal.suspect_columns(job snowflake_internal.job) RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH endings (ending) AS (
+        SELECT unnest(ARRAY[CASE WHEN key ~ '_|.id$' THEN key END,
+                            noun || '_' || key, noun || '_id', noun || 'id'])
+        FROM unnest((job).keys) JOIN pg_class ON oid = rel,
+             snowflake_internal.snake_case(col) key, snowflake_internal.snake_case(relname) plural,
+             unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
+                          regexp_replace(plural, 'ies$', 'y')]) noun
+    ), candidates AS MATERIALIZED (
+        SELECT attrelid, attnum, attname
+        FROM pg_attribute, string_to_array(snowflake_internal.snake_case(attname), '_') words
+        WHERE attrelid IN (SELECT snowflake_internal.user_tables()::oid)
+          AND attnum > 0 AND attinhcount = 0
+          AND atttypid::regtype IN ('smallint', 'integer', 'smallint[]', 'integer[]')
+          AND (SELECT bool_or(array_to_string(words[i:], '_') IN (SELECT ending FROM endings))
+               FROM generate_subscripts(words, 1) i)
+        EXCEPT
+        SELECT rel, num, col FROM unnest((job).narrow)
+    )
+    SELECT format('%s.%I', attrelid::regclass, attname) FROM candidates
+    WHERE NOT snowflake_internal.has_foreign_key(attrelid, attnum)
+      AND NOT snowflake_internal.is_serial(attrelid, attnum)
+$$;
+
+CREATE FUNCTION snowflake_internal.listing(items text[]) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(DISTINCT item COLLATE "C", ', ' ORDER BY item COLLATE "C") FROM unnest(items) item
+$$;
+
+-- Does one of a key's largest values come from the last day, under our own number?
+CREATE FUNCTION snowflake_internal.has_own_recent_ids(key snowflake_internal.key_column, layout text)
+RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+DECLARE
+    found_one boolean;
+BEGIN
+    EXECUTE format('SELECT EXISTS (SELECT FROM (SELECT %1$I FROM %2$s WHERE %1$I IS NOT NULL'
+                   '                            ORDER BY 1 DESC LIMIT 10000) largest (id)'
+                   '  WHERE snowflake_internal.time_of(id, $1) > now() - interval ''1 day'''
+                   '    AND snowflake_internal.has_own_number(id, $1))', key.col, key.rel)
+    INTO found_one USING layout;
+    RETURN found_one;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.announce_key(key snowflake_internal.key_column, layout text)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    label text := format('%s.%I', key.rel, key.col);
+BEGIN
+    IF key.identity = 'a' THEN
+        RAISE WARNING 'column % loses GENERATED ALWAYS', label USING
+            DETAIL = 'An INSERT or UPDATE can then supply its own value.';
+    END IF;
+
+    IF snowflake_internal.is_serial(key.rel, key.num) THEN
+        RAISE WARNING 'lastval() and currval() will no longer give the value of %', label USING
+            HINT = 'Use INSERT ... RETURNING, or snowflake_lastval().';
+    ELSIF key.default_id IS NOT NULL AND key.layout IS NULL THEN
+        RAISE WARNING 'column % loses its default, %', label,
+            (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE oid = key.default_id);
+    END IF;
+
+    IF EXISTS (SELECT FROM snowflake_internal.key_columns((key.rel, key.col))
+               JOIN pg_partitioned_table ON partrelid = rel
+               WHERE partstrat <> 'h' AND num = ANY (partattrs)) THEN
+        RAISE WARNING 'new values of % may fit none of its partitions', label USING
+            HINT = 'Add partitions with bounds from snowflake_min() before the next INSERT.';
+    END IF;
+
+    IF key.is_narrow OR key.layout IS NOT NULL THEN
+        RETURN;
+    END IF;
+    IF snowflake_internal.has_own_recent_ids(key, layout) THEN
+        RAISE WARNING 'column % holds recent IDs that carry this server''s own number', label USING
+            DETAIL = 'If an application makes IDs under that number, the server will repeat them.',
+            HINT = 'Stop the application from supplying keys, or give it or the server another worker number.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.announce(job snowflake_internal.job, online boolean)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    list text;
+BEGIN
+    list := snowflake_internal.listing(ARRAY(SELECT rel::text FROM unnest(job.narrow) WHERE parents = 0));
+    IF list IS NOT NULL AND online THEN
+        RAISE NOTICE 'widening to bigint copies columns of %', list USING
+            DETAIL = 'Until the swap these tables have extra columns, and afterwards each widened column comes last.  '
+                     'That affects SELECT *, and INSERT without a list of columns.  '
+                     'A prepared statement that returns a changed column must be prepared again.';
+    ELSIF list IS NOT NULL THEN
+        RAISE NOTICE 'widening to bigint rewrites %', list USING
+            DETAIL = 'Reads and writes wait until the transaction ends.  '
+                     'A prepared statement that returns a widened column must be prepared again.';
+    END IF;
+
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.filled_views(job)::text));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'these materialized views will be refreshed: %', list;
+    END IF;
+
+    PERFORM snowflake_internal.announce_key(key, job.layout)
+    FROM unnest(job.changing) key WHERE rel = root;
+
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_columns(job)));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'these narrow columns are named like a converted key: %', list USING
+            HINT = 'If they hold its values, name them in "also", which widens them too.';
+    END IF;
+
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_functions(job)::text));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'these functions use a converted table, and take or declare an integer: %', list USING
+            HINT = 'If that holds a key, make it a bigint before you convert.';
+    END IF;
+
+    list := snowflake_internal.listing(ARRAY(
+        SELECT function::text
+        FROM snowflake_internal.outdated_functions(job) function JOIN pg_proc ON oid = function
+        WHERE NOT snowflake_internal.may_recompile(function) AND prorettype <> 'trigger'::regtype));
+    IF list IS NOT NULL THEN
+        RAISE WARNING 'open sessions may fail in these functions until they reconnect: %', list USING
+            HINT = 'Convert as a role that may alter them, or have their owner replace them afterwards.';
+    END IF;
+END
+$$;
+
+-- Refuses a job that is blocked, and otherwise announces it if asked to.  Looking
+-- takes weak locks, which must not be held while we try for the strong ones.
+CREATE FUNCTION snowflake_internal.review(job snowflake_internal.job, online boolean, aloud boolean)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM snowflake_internal.refuse_if_blocked(job, online);
+    IF aloud THEN
+        PERFORM snowflake_internal.announce(job, online);
+    END IF;
+    RAISE SQLSTATE 'SF000';
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN;
+END
+$$;
