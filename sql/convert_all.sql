@@ -35,7 +35,7 @@ SELECT snowflake_convert_all(dry_run => true);
 -- Arguments as people type them, and wrong ones.
 SET client_min_messages = error;
 SELECT statement FROM snowflake_convert_all('{ORDERS, shop.orders}', 'js53', true,
-    ARRAY[' Stores . "lastOrderId" ', 'shop.stores.WIDE_ORDER_ID']) statement
+    ARRAY[' Stores . lastOrderId ', 'shop.stores.WIDE_ORDER_ID']) statement
 WHERE statement LIKE 'ALTER TABLE%';
 SELECT snowflake_convert_all('{}');
 SELECT snowflake_convert_all('{orders, NULL}');
@@ -46,7 +46,7 @@ SELECT snowflake_convert_all(also => '{manager_staff_id}');
 SELECT snowflake_convert_all(also => '{NULL}');
 SELECT snowflake_convert_all(also => '{"stores.id, stores.border_id"}');
 SELECT snowflake_convert_all(also => '{store.id}');
-SELECT snowflake_convert_all(also => '{stores.lastOrderId}');
+SELECT snowflake_convert_all(also => '{stores.last_order_id}');
 SELECT snowflake_convert_all(also => '{pg_class.relpages}');
 
 SET lock_timeout = '1min';

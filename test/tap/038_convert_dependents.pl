@@ -43,7 +43,8 @@ sub schema
 	$dump =~ s/ DEFAULT public\.snowflake_nextval\(\)//g;
 	$dump =~ s/\b(smallint|integer|bigint)\b/number/g;
 	$dump =~ s/\((\d+)\)::number/$1/g;
-	$dump =~ s/^(ALTER PUBLICATION .*? \()(.*?)\)/$1 . join(', ', sort split ', ', $2) . ')'/mge
+	$dump =~ s/^(ALTER PUBLICATION .*? \(|CREATE STATISTICS .* ON )(.*?)(\)| FROM)/
+		$1 . join(', ', sort split ', ', $2) . $3/mge
 	  if $unordered;
 	$dump =~ s{^(CREATE TABLE [^\n]*\(\n)(.*?)(\n\))}
 		{$1 . join("\n", sort split /,\n/, $2) . $3}msge if $unordered;

@@ -173,8 +173,8 @@ $$;
 -- The indexes that hold a narrow column, or use it in an expression.
 CREATE FUNCTION snowflake_internal.narrow_indexes(job snowflake_internal.job) RETURNS SETOF oid
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT id FROM snowflake_internal.on_narrow_columns(job, 'pg_class') id
-    WHERE snowflake_internal.relkind_of('pg_class', id) IN ('i', 'I')
+    SELECT id FROM snowflake_internal.on_narrow_columns(job, 'pg_class') id JOIN pg_class ON oid = id
+    WHERE relkind IN ('i', 'I') AND NOT snowflake_internal.is_shadow_index(relname)
     UNION
     SELECT conindid
     FROM snowflake_internal.on_narrow_columns(job, 'pg_constraint') id

@@ -126,6 +126,7 @@ DECLARE
     entry text;
     parts text[];
     table_name text;
+    column_name name;
     relation regclass;
 BEGIN
     FOREACH entry IN ARRAY coalesce(also, '{}') LOOP
@@ -142,7 +143,11 @@ BEGIN
         relation := table_name::pg_catalog.regclass;
         PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
-        columns := columns || snowflake_internal.own_integer(relation, parts[cardinality(parts)]);
+        -- A name in mixed case may go without its quotes, if that is unambiguous.
+        SELECT CASE count(*) WHEN 1 THEN min(attname::text) ELSE parts[cardinality(parts)] END
+        INTO column_name FROM pg_attribute
+        WHERE attrelid = relation AND lower(attname) = parts[cardinality(parts)];
+        columns := columns || snowflake_internal.own_integer(relation, column_name);
     END LOOP;
     RETURN columns;
 END

@@ -31,6 +31,9 @@ $$;
 CREATE FUNCTION snowflake_internal.is_filler(function_name name) RETURNS boolean
 IMMUTABLE RETURN function_name ~ '^snowflake_fill_[0-9a-f]{8}$';
 
+CREATE FUNCTION snowflake_internal.is_shadow_index(index_name name) RETURNS boolean
+IMMUTABLE RETURN index_name ~ '_snowflake_[0-9a-f]{8}$';
+
 CREATE FUNCTION snowflake_internal.shadows(relation regclass)
 RETURNS TABLE (col name, shadow name, shadow_num smallint, constraint_id oid, copied boolean,
                trigger oid, filler regprocedure)
@@ -150,7 +153,7 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.shadows(rel) s,
          snowflake_internal.users_of('pg_class', rel, s.shadow_num) u
     JOIN pg_class c ON (c.tableoid, c.oid) = (u.class, u.id)
-    WHERE relkind = 'i' AND relname ~ '_snowflake_[0-9a-f]{8}$'
+    WHERE relkind = 'i' AND snowflake_internal.is_shadow_index(relname)
     EXCEPT
     SELECT built FROM snowflake_internal.shadow_indexes(job)
 $$;
