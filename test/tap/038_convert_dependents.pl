@@ -83,7 +83,7 @@ sub converted_ok
 		$OWNER
 		INSERT INTO customers (name) VALUES ('new') RETURNING id AS customer \\gset
 		INSERT INTO open_orders (customer_id) VALUES (:customer) RETURNING id \\gset
-		INSERT INTO lines VALUES (:id, 1) RETURNING order_id > 2^32;
+		INSERT INTO lines (order_id) VALUES (:id) RETURNING order_id > 2^32;
 		INSERT INTO reviews VALUES (:id) RETURNING "Order ""No""" > 2^32;
 		SELECT count(*) = 1 FROM top_orders WHERE id = :id;
 		SQL
