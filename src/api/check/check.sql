@@ -172,6 +172,7 @@ BEGIN
         FROM keys k, snowflake_internal.read_default(k.default_id) d
         WHERE k.relation IN (SELECT confrelid FROM pg_constraint WHERE contype = 'f'
                              UNION SELECT inhparent FROM pg_inherits)
+          AND (k.type <> 'bigint'::regtype OR (SELECT snowflake_internal.any_reference_narrows()))
         GROUP BY 1, 2, 3
     )
     SELECT finding.*

@@ -181,6 +181,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
          snowflake_internal.shortfall(c.type, c.typmod, d.layout, d.format, true) s
 $$;
 
+-- Does any foreign key lead from a bigint to a column of another type?  If none
+-- does, the references to bigint keys need not be followed.
+CREATE FUNCTION snowflake_internal.any_reference_narrows() RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT EXISTS (
+        SELECT FROM pg_constraint, unnest(conkey, confkey) AS pair (num, target_num)
+        WHERE contype = 'f'
+          AND (SELECT atttypid FROM pg_attribute
+               WHERE (attrelid, attnum) = (conrelid, num)) <> 'bigint'::regtype
+          AND (SELECT atttypid FROM pg_attribute
+               WHERE (attrelid, attnum) = (confrelid, target_num)) = 'bigint'::regtype)
+$$;
+
 -- The readable columns that foreign keys fill from these keys, whose defaults are
 -- alike.  A column with such a default of its own has been checked as a key, and
 -- an inherited one is checked where it comes from.
