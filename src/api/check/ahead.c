@@ -79,9 +79,7 @@ snowflake_has_own_number(PG_FUNCTION_ARGS)
 Datum
 snowflake_epoch_is_in_seconds(PG_FUNCTION_ARGS)
 {
-	int64 epoch_ms = layout_arg(fcinfo, 0)->epoch_ms;
-
-	PG_RETURN_BOOL(epoch_ms > 0 && epoch_ms < INT64CONST(10000000000));
+	PG_RETURN_BOOL(layout_epoch_is_in_seconds(layout_arg(fcinfo, 0)));
 }
 
 static bool

@@ -138,11 +138,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                   CASE depth WHEN 1 THEN 'uses it' ELSE 'uses it through a view' END,
                   ' and ' || reason),
            'Drop that, and create it again afterwards.'
-    FROM unnest((job).dependents) d, LATERAL (
-        SELECT NULL WHERE snowflake_internal.creation(d) IS NULL
+    FROM unnest((job).dependents) d, snowflake_internal.creation(d) statements, LATERAL (
+        SELECT NULL WHERE statements IS NULL
         UNION ALL
-        SELECT snowflake_internal.losses(class, id)
-        WHERE snowflake_internal.creation(d) IS NOT NULL
+        SELECT snowflake_internal.losses(class, id) WHERE statements IS NOT NULL
         UNION ALL
         SELECT CASE relpersistence WHEN 't' THEN 'is temporary'
                     ELSE format('its owner lacks CREATE on schema %s', relnamespace::regnamespace) END

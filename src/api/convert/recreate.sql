@@ -114,7 +114,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
            || snowflake_internal.view_grants(view)
            || ARRAY(SELECT unnest(snowflake_internal.default_statement(view, attnum)
                                   || snowflake_internal.column_settings(view, attnum))
-                    FROM pg_attribute WHERE attrelid = view AND attnum > 0 ORDER BY attnum)
+                    FROM pg_attribute
+                    WHERE attrelid = view AND attnum > 0
+                      -- Most columns of a plain view have nothing, and asking is slow.
+                      AND (relkind = 'm' OR atthasdef OR attacl IS NOT NULL
+                           OR attnum IN (SELECT objsubid FROM pg_description WHERE objoid = view))
+                    ORDER BY attnum)
     FROM pg_class c WHERE c.oid = view
 $$;
 

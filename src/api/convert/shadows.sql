@@ -10,23 +10,17 @@
 -- All progress is read from these, so a plan needs no state of its own.  Their
 -- names derive from the user's names, so a plan can be run in another database.
 
-CREATE FUNCTION snowflake_internal.short_hash(input text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT left(encode(sha256(textsend(input)), 'hex'), 8)
-$$;
+CREATE FUNCTION snowflake_internal.short_hash(input text) RETURNS text STABLE
+RETURN left(encode(sha256(textsend(input)), 'hex'), 8);
 
 -- A name that ends in "suffix", however long "stem" is.
-CREATE FUNCTION snowflake_internal.fitted_name(stem text, suffix text) RETURNS name
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN octet_length(stem || suffix) <= 63 THEN stem || suffix
-                ELSE left(stem, 8) || '_' || snowflake_internal.short_hash(stem) || suffix END
-$$;
+CREATE FUNCTION snowflake_internal.fitted_name(stem text, suffix text) RETURNS name STABLE
+RETURN CASE WHEN octet_length(stem || suffix) <= 63 THEN stem || suffix
+            ELSE left(stem, 8) || '_' || snowflake_internal.short_hash(stem) || suffix END;
 
 -- The name of the shadow, and of its constraint.
-CREATE FUNCTION snowflake_internal.shadow_name(col name) RETURNS name
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT snowflake_internal.fitted_name(col, '_snowflake')
-$$;
+CREATE FUNCTION snowflake_internal.shadow_name(col name) RETURNS name STABLE
+RETURN snowflake_internal.fitted_name(col, '_snowflake');
 
 CREATE FUNCTION snowflake_internal.is_filler(function_name name) RETURNS boolean
 IMMUTABLE RETURN function_name ~ '^snowflake_fill_[0-9a-f]{8}$';
@@ -34,18 +28,23 @@ IMMUTABLE RETURN function_name ~ '^snowflake_fill_[0-9a-f]{8}$';
 CREATE FUNCTION snowflake_internal.is_shadow_index(index_name name) RETURNS boolean
 IMMUTABLE RETURN index_name ~ '_snowflake_[0-9a-f]{8}$';
 
+-- This is called under the locks, and often, so it is PL/pgSQL, which keeps its plan.
 CREATE FUNCTION snowflake_internal.shadows(relation regclass)
 RETURNS TABLE (col name, shadow name, shadow_num smallint, constraint_id oid, copied boolean,
                trigger oid, filler regprocedure)
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT a.attname, conname, s.attnum, c.oid, convalidated, t.oid, tgfoid
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    SELECT a.attname, conname, s.attnum, c.oid, convalidated, t.oid, tgfoid::regprocedure
     FROM pg_constraint c
     JOIN pg_attribute s ON (s.attrelid, s.attname) = (relation, conname) AND s.attnum = ANY (conkey)
     JOIN pg_attribute a ON a.attrelid = relation AND a.attnum = ANY (conkey)
     LEFT JOIN pg_trigger t ON tgrelid = relation
          AND substr(tgname, 2) = 'snowflake_fill_' || snowflake_internal.short_hash(a.attname)
     WHERE conrelid = relation AND contype = 'c'
-      AND conname = snowflake_internal.shadow_name(a.attname)
+      AND conname = snowflake_internal.shadow_name(a.attname);
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.narrow_tables(job snowflake_internal.job) RETURNS SETOF regclass
@@ -149,10 +148,13 @@ $$;
 CREATE FUNCTION snowflake_internal.useless_indexes(job snowflake_internal.job)
 RETURNS SETOF regclass
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    WITH users AS MATERIALIZED (
+        SELECT u.*
+        FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.shadows(rel) s,
+             snowflake_internal.users_of('pg_class', rel, s.shadow_num) u
+    )
     SELECT c.oid::regclass
-    FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.shadows(rel) s,
-         snowflake_internal.users_of('pg_class', rel, s.shadow_num) u
-    JOIN pg_class c ON (c.tableoid, c.oid) = (u.class, u.id)
+    FROM users u JOIN pg_class c ON (c.tableoid, c.oid) = (u.class, u.id)
     WHERE relkind = 'i' AND snowflake_internal.is_shadow_index(relname)
     EXCEPT
     SELECT built FROM snowflake_internal.shadow_indexes(job)

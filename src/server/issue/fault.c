@@ -36,11 +36,10 @@ fault_report_change(ClockState old_fault, ClockState new_fault, Reading reading,
 				errhidestmt(true));
 }
 
-/* Refuse an epoch early in 1970, which is Unix seconds taken for milliseconds. */
 void
 fault_check_epoch(const Layout *layout)
 {
-	if (layout->epoch_ms > 0 && layout->epoch_ms < INT64CONST(10000000000))
+	if (layout_epoch_is_in_seconds(layout))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the layout's epoch looks like seconds, not milliseconds"),
 				errdetail("As Unix milliseconds, %lld is %s.",
