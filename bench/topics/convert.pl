@@ -1,0 +1,168 @@
+# Converting an integer key and its references under load, both ways; and how
+# the time to convert a bigint key grows with the number of foreign keys.
+#
+# SCALE=0.01 makes everything a hundredth of its size.
+
+use strict;
+use warnings;
+
+use Bench::Measure qw(interleave median paired_ratios);
+use Bench::Report qw(heading median_cell ratio_cell table target);
+use Bench::Server qw(run write_file);
+use Bench::Session;
+use List::Util qw(max);
+use Time::HiRes qw(sleep time);
+
+my $SCALE = $ENV{SCALE} || 1;
+my $KEYS = int(5_000_000 * $SCALE);
+my @FOREIGN_KEYS = map { int(400 * $SCALE || 1) * $_ } 1, 10;
+my $CLIENTS = 4;
+my $PREFIX = "$ENV{SANDBOX}/convert";
+
+# A conversion locks each referencing table, and the default has no room for that.
+write_file('>>', "$ENV{PGDATA}/postgresql.conf", 'max_locks_per_transaction = 256');
+run(qw(pg_ctl restart --silent), "--log=$PREFIX-server.log");
+
+local $ENV{PGOPTIONS} = '-c client_min_messages=error';
+my $session = Bench::Session->new;
+
+sub create_tables
+{
+	return $session->query(<<~"SQL");
+		CREATE TABLE orders (id serial, total int NOT NULL DEFAULT 0);
+		CREATE TABLE lines (order_id int NOT NULL, amount int NOT NULL DEFAULT 0);
+		INSERT INTO orders (total) SELECT 0 FROM generate_series(1, $KEYS);
+		INSERT INTO lines SELECT generate_series(1, $KEYS);
+		ALTER TABLE orders ADD PRIMARY KEY (id);
+		ALTER TABLE lines ADD FOREIGN KEY (order_id) REFERENCES orders;
+		CREATE INDEX ON lines (order_id);
+		CREATE TABLE running AS SELECT true AS yes;
+		VACUUM ANALYZE;
+		CHECKPOINT
+		SQL
+}
+
+# An error would end pgbench's client, so these are caught and counted. The
+# second transaction takes the tables in the opposite order to the first.
+$session->query(<<~'SQL');
+	CREATE TABLE failures (message text);
+	CREATE PROCEDURE work(is_new boolean, old_key bigint) LANGUAGE plpgsql AS $$
+	DECLARE
+		new_key bigint;
+	BEGIN
+		IF is_new THEN
+			INSERT INTO orders DEFAULT VALUES RETURNING id INTO new_key;
+			INSERT INTO lines (order_id) VALUES (new_key);
+		ELSE
+			UPDATE lines SET amount = amount + 1 WHERE order_id = old_key;
+			UPDATE orders SET total = total + 1 WHERE id = old_key;
+		END IF;
+	EXCEPTION WHEN OTHERS THEN
+		INSERT INTO failures VALUES (SQLERRM);
+	END $$
+	SQL
+
+# The clients leave by the error of a division by zero, once "running" is empty.
+write_file('>', "$PREFIX-script", <<~"SQL");
+	\\set key random(1, $KEYS)
+	\\set is_new random(0, 1)
+	SELECT 1 / count(*) FROM running;
+	CALL work(:is_new = 1, :key);
+	\\sleep 10 ms
+	SQL
+
+sub wait_for_clients
+{
+	my $query = 'SELECT max(id) FROM orders';
+	my ($before) = $session->query($query);
+
+	sleep 0.1 while ($session->query($query))[0] == $before;
+	return;
+}
+
+sub under_load
+{
+	my ($label, $statements) = @_;
+
+	create_tables();
+	open my $pgbench, '-|',
+	  "pgbench --no-vacuum --log --log-prefix='$PREFIX' --file='$PREFIX-script'"
+	  . " --client=$CLIENTS --time=86400 2>&1"
+	  or die "could not run pgbench: $!\n";
+	wait_for_clients();
+
+	my $start = time;
+	$session->query($statements);
+	my $seconds = time - $start;
+
+	wait_for_clients();
+	$session->query('DELETE FROM running');
+	my $aborted = grep { /ERROR|FATAL/ && !/division by zero/ } readline $pgbench;
+	close $pgbench;
+
+	my @logs = glob "$PREFIX.*";
+	my @ms = map { (split ' ')[2] / 1000 - 10 } split /\n/, run('cat', @logs);
+	unlink @logs;
+
+	my ($failed, $type) = $session->query(<<~'SQL');
+		SELECT count(*) FROM failures;
+		SELECT pg_typeof(order_id) FROM lines LIMIT 1;
+		TRUNCATE failures;
+		DROP TABLE orders, lines, running
+		SQL
+	die "$label left the references as $type\n" if $type ne 'bigint';
+	return {
+		label => $label,
+		seconds => $seconds,
+		transactions => scalar @ms,
+		worst => max(@ms) / 1000,
+		failed => $failed + $aborted
+	};
+}
+
+my $offline = under_load('snowflake_convert()', "SELECT snowflake_convert('orders')");
+my $online = under_load('snowflake_convert_plan()',
+	"SELECT snowflake_convert_plan('{orders}') \\gexec\n");
+
+heading("$KEYS keys and as many references, $CLIENTS clients");
+table(
+	[ '', 'total, s', 'worst client wait, s', 'transactions', 'failed' ],
+	map {
+		[
+			$_->{label}, sprintf('%.1f', $_->{seconds}),
+			sprintf('%.2f', $_->{worst}), @$_{qw(transactions failed)}
+		]
+	} $offline,
+	$online);
+target('Worst client wait online, s', $online->{worst}, 'at most', 1);
+target('Failed transactions', $offline->{failed} + $online->{failed}, 'at most', 0);
+
+for my $count (@FOREIGN_KEYS)
+{
+	$session->query("CREATE TABLE parent_$count (id bigserial PRIMARY KEY)");
+	$session->query("CREATE TABLE child_${count}_$_ (id bigint REFERENCES parent_$count)")
+	  for 1 .. $count;
+}
+$session->query('ANALYZE');
+
+my $samples = interleave(
+	5,
+	[ map { { key => $_ } } @FOREIGN_KEYS ],
+	sub {
+		my ($size) = @_;
+
+		$session->query('BEGIN');
+		my $ms = $session->time_ms("SELECT snowflake_convert('parent_$size->{key}')");
+		$session->query('ROLLBACK');
+		return (ms => $ms);
+	});
+my ($few, $many) = @FOREIGN_KEYS;
+
+heading('A bigint key with many foreign keys');
+table(
+	[ 'foreign keys', 'ms', "/ $few foreign keys" ],
+	map {
+		[ $_, median_cell('%.0f', $samples->{ms}, $_), ratio_cell($samples->{ms}, $_, $few) ]
+	} @FOREIGN_KEYS);
+target('Time for ten times the foreign keys',
+	median(paired_ratios($samples->{ms}, $many, $few)), 'at most', 15);
