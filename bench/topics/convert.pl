@@ -71,6 +71,16 @@ write_file('>', "$PREFIX-script", <<~"SQL");
 	\\sleep 10 ms
 	SQL
 
+# Returns pgbench's output, to read to its end.
+sub start_clients
+{
+	open my $pgbench, '-|',
+	  "pgbench --no-vacuum --log --log-prefix='$PREFIX' --file='$PREFIX-script'"
+	  . " --client=$CLIENTS --time=86400 2>&1"
+	  or die "could not run pgbench: $!\n";
+	return $pgbench;
+}
+
 sub wait_for_clients
 {
 	my $query = 'SELECT max(id) FROM orders';
@@ -85,10 +95,7 @@ sub under_load
 	my ($label, $statements) = @_;
 
 	create_tables();
-	open my $pgbench, '-|',
-	  "pgbench --no-vacuum --log --log-prefix='$PREFIX' --file='$PREFIX-script'"
-	  . " --client=$CLIENTS --time=86400 2>&1"
-	  or die "could not run pgbench: $!\n";
+	my $pgbench = start_clients();
 	wait_for_clients();
 
 	my $start = time;
