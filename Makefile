@@ -1,6 +1,8 @@
 # The usual PGXS targets, against the installation that PG_CONFIG names:
 #
 #   make, make install, make installcheck
+#   make install-zookeeper, make install-etcd
+#                 the modules for those registries; each needs its client library
 #   make unit     the tests of src/core; needs no PostgreSQL
 #   make tap      the TAP tests, after make install; needs libfaketime
 #   make dist     the PGXN archive of the last commit
@@ -44,13 +46,11 @@ SOURCES := $(CORE_SOURCES) $(call matching,src/*.c src/server/*.c \
 	src/server/*/*.c src/api/*.c src/api/*/*.c)
 INCLUDES := $(call matching,src/*.h src/*/*.h src/*/*/*.h)
 OBJS = $(SOURCES:.c=.o)
-PG_CPPFLAGS = -I$(TOP)src -I$(includedir)
-SHLIB_LINK = -lcrypto $(libpq)
+PG_CPPFLAGS = -I$(TOP)src
+SHLIB_LINK = -lcrypto
 SHLIB_EXPORTS = src/exports.txt
 
-# Install no bitcode. A function that the JIT compiler inlined from it could not
-# reach the symbols that the library hides, and that would end the session.
-override with_llvm = no
+STORES = postgres zookeeper etcd
 
 # The install script is these parts, joined in this order.
 CHECK_PARTS = $(addprefix src/api/check/, server.sql dates.sql widths.sql \
@@ -85,35 +85,28 @@ UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall -DUSE_ASSERT_CHECKING $(COPT)
 
 PROVE_TESTS := $(call matching,test/tap/*.pl)
 
-EXTRA_CLEAN = $(UNIT_TESTS) tmp_check portlock
+EXTRA_CLEAN = $(UNIT_TESTS) tmp_check portlock src/stores/*/*.o $(STORES:%=snowflake_%$(DLSUFFIX))
 
 PG_CONFIG ?= pg_config
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 
 ifneq ($(PGXS),)
-include $(PGXS)
+include $(TOP)src/library.mk
 
-ifdef VPATH
-$(shell $(MKDIR_P) $(sort $(dir $(OBJS) $(UNIT_TESTS))))
-endif
+# Each store of a registry is a module of its own; see src/server/store.h. They
+# come after the library, whose list of exports they share.
+store = $(MAKE) -f $(TOP)src/stores/Makefile TOP=$(TOP) STORE=$(1) PG_CONFIG=$(PG_CONFIG)
 
-# Given a list of exports, PGXS no longer tells the compiler what is hidden (16
-# and later), and on macOS it does not pass the list when it links a module.
-override CFLAGS += $(CFLAGS_SL_MODULE)
-ifeq ($(PORTNAME),darwin)
-SHLIB_LINK += $(exported_symbols_list)
-endif
+all: postgres
+install: install-postgres
+uninstall: $(STORES:%=uninstall-%)
 
-# Call the library's own functions directly, and skip the PLT for the others.
-ifeq ($(PORTNAME),linux)
-override CFLAGS += -fno-plt -fno-semantic-interposition
-SHLIB_LINK += -Wl,-Bsymbolic-functions
-endif
-
-# The core includes no header of PostgreSQL, so it has to be told.
-ifneq ($(findstring --enable-cassert,$(shell $(PG_CONFIG) --configure)),)
-override CPPFLAGS += -DUSE_ASSERT_CHECKING=1
-endif
+$(STORES): $(shlib)
+	+$(call store,$@) all
+$(STORES:%=install-%): install-%: %
+	+$(call store,$*) install
+$(STORES:%=uninstall-%): uninstall-%:
+	+$(call store,$*) uninstall
 
 # A full build takes seconds, so any header rebuilds everything.
 $(OBJS): $(INCLUDES)
@@ -197,4 +190,5 @@ format:
 .PHONY: demo test test-upgrade fuzz lint clients soak model bench format
 .PHONY: test-all test-packages test-minors test-cassert dist remove-bitcode
 .PHONY: sanitize coverage
+.PHONY: $(STORES) $(STORES:%=install-%) $(STORES:%=uninstall-%)
 .DELETE_ON_ERROR:

@@ -132,11 +132,10 @@ define_settings(void)
 							   "One of setting, environment, hostname and lease.",
 							   &worker_source, "setting", PGC_SIGHUP, 0,
 							   check_worker_source, assign_identity, NULL);
-	DefineCustomStringVariable(
-		REGISTRY_SETTING,
-		"Sets the connection string of the registry that leases worker numbers.",
-		NULL, &registry_conninfo, "", PGC_SIGHUP, GUC_SUPERUSER_ONLY, NULL,
-		assign_identity, NULL);
+	DefineCustomStringVariable(REGISTRY_SETTING,
+							   "Sets the address of the registry that leases worker numbers.",
+							   NULL, &registry_conninfo, "", PGC_SIGHUP,
+							   GUC_SUPERUSER_ONLY, NULL, assign_identity, NULL);
 	DefineCustomIntVariable(LEASE_DURATION_SETTING,
 							"Sets how long a lease outlasts its last renewal.",
 							NULL, &lease_duration_s, lease_duration_s, 1,
@@ -168,8 +167,9 @@ define_settings(void)
 							 NULL, NULL, NULL);
 	DefineCustomIntVariable(CONVERT_PAUSE_SETTING,
 							"Sets how long an online conversion sleeps after each batch that it copies.",
-							NULL, &convert_pause_ms, convert_pause_ms, 0, INT_MAX,
-							PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
+							NULL, &convert_pause_ms, convert_pause_ms, 0,
+							INT_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL,
+							NULL);
 }
 
 /*

@@ -22,6 +22,7 @@
 #include "storage/lwlock.h"
 
 #include "core/generator.h"
+#include "core/ranges.h"
 #include "server/settings.h"
 #include "server/window.h"
 
@@ -43,26 +44,9 @@ typedef struct Identity
  * The lease; see lease/lease.c.
  */
 
-#define ANY_WORKER (-1)
-#define TOKEN_LENGTH 32
-
-typedef struct Claim
-{
-	char token[TOKEN_LENGTH + 1]; /* random hex digits; empty if no claim */
-	int32 datacenter;
-	int32 worker; /* or ANY_WORKER, for the lowest free number */
-} Claim;
-
-/* A number, for the ID times after start_us up to and including end_us. */
-typedef struct Term
-{
-	int32 worker;
-	int64 start_us;
-	int64 end_us;
-} Term;
-
 typedef struct Lease
 {
+	bool tended;   /* has a lease worker started? */
 	Claim claim;   /* what the lease worker is asking for */
 	bool asked;	   /* may the registry have seen it? */
 	bool answered; /* has an attempt at it ended, well or badly? */

@@ -76,8 +76,9 @@ status_read(void)
 		now_us = max64(now_us, lease.term.start_us + 1);
 	status.lease_end_us = lease.term.end_us;
 	status.lease_left_us = lease.term.end_us - now_us;
-	if (lease.problem[0] != '\0')
-		status.lease_problem = pstrdup(lease.problem);
+	if (status.identity.uses_registry && status.preloaded &&
+		!RecoveryInProgress())
+		status.lease_problem = lease_problem(&lease);
 
 	if (rejected != NULL)
 		status.problem = psprintf("The value of %s was rejected.", rejected);

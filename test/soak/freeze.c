@@ -8,7 +8,6 @@
  */
 #define _GNU_SOURCE
 
-
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 #include <dlfcn.h>
 #include <errno.h>

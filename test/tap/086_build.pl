@@ -48,8 +48,8 @@ my @installed = @{ files_in($root) };
 my @scripts = grep { m{^\Q$shared\E/extension/} } @installed;
 
 is_deeply([ grep { !m{^\Q$shared\E/extension/} } @installed ],
-	["$libraries/snowflake.so"],
-	'it installs the library, and leaves no bitcode, new or old');
+	[ "$libraries/snowflake.so", "$libraries/snowflake_postgres.so" ],
+	'it installs the libraries, and leaves no bitcode, new or old');
 ok((grep { basename($_) eq 'snowflake--0.1.0.sql' } @scripts),
 	'it installs earlier releases');
 is_deeply([ grep { slurp_file("$root$_") ne slurp_file($_) } @scripts ],

@@ -23,19 +23,20 @@
 
 /* The caller has already stopped issuing under this token, for good. */
 void
-handback_now_or_later(const char *token, int64 used_us)
+handback_now_or_later(const Claim *claim, int64 used_us)
 {
 	FILE *file;
 	bool written;
 
 	if (registry_conninfo[0] != '\0' &&
-		registry_release(token, used_us) == NULL)
+		registry_release(claim, used_us) == NULL)
 		return;
 
 	/* The number is only free later if this fails, so a log line will do. */
 	file = AllocateFile(HANDBACK_FILE ".tmp", "w");
-	written =
-		file && fprintf(file, "%s %lld\n", token, (long long) used_us) > 0;
+	written = file && fprintf(file, "%s %lld\n%d %d\n", claim->token,
+							  (long long) used_us, claim->datacenter,
+							  claim->worker) > 0;
 	if (file && FreeFile(file) == 0 && written)
 		(void) durable_rename(HANDBACK_FILE ".tmp", HANDBACK_FILE, LOG);
 	else
@@ -44,28 +45,46 @@ handback_now_or_later(const char *token, int64 used_us)
 					   HANDBACK_FILE ".tmp"));
 }
 
+/* Read a line of two numbers.  Without its newline, one may have lost digits. */
+static bool
+read_numbers(const char *line, int32 *datacenter, int32 *worker)
+{
+	char *end;
+
+	*datacenter = (int32) strtol(line, &end, 10);
+	*worker = (int32) strtol(end, &end, 10);
+	return end > line && *end == '\n' && *datacenter >= 0 &&
+		   *worker >= ANY_WORKER;
+}
+
 /* Deliver a hand-back that was left earlier.  Returns NULL, or why not. */
-char *
+const char *
 handback_pending(void)
 {
 	FILE *file = AllocateFile(HANDBACK_FILE, "r");
 	char line[TOKEN_LENGTH + 32] = "";
-	char *problem = NULL;
+	char numbers[32] = "";
+	const char *problem = NULL;
 	char *end = line;
 	int64 used_us = 0;
+	Claim claim = {0};
 
 	if (file == NULL)
 		return NULL;
 	if (fgets(line, sizeof(line), file) &&
 		strspn(line, "0123456789abcdef") == TOKEN_LENGTH)
 		used_us = strtoll(line + TOKEN_LENGTH, &end, 10);
+
+	/* Release 0.1.0 wrote no second line, as PostgreSQL needs only the token. */
+	if (!fgets(numbers, sizeof(numbers), file) ||
+		!read_numbers(numbers, &claim.datacenter, &claim.worker))
+		claim = (Claim){.worker = ANY_WORKER};
 	FreeFile(file);
 
-	/* Without its newline, the number may have lost digits. */
 	if (end > line + TOKEN_LENGTH && *end == '\n')
 	{
-		line[TOKEN_LENGTH] = '\0';
-		problem = registry_release(line, used_us);
+		memcpy(claim.token, line, TOKEN_LENGTH);
+		problem = registry_release(&claim, used_us);
 	}
 	if (problem == NULL)
 		(void) unlink(HANDBACK_FILE);

@@ -5,7 +5,9 @@
 #ifndef SNOWFLAKE_HANDBACK_H
 #define SNOWFLAKE_HANDBACK_H
 
-extern void handback_now_or_later(const char *token, int64 used_us);
-extern char *handback_pending(void);
+#include "core/ranges.h"
+
+extern void handback_now_or_later(const Claim *claim, int64 used_us);
+extern const char *handback_pending(void);
 
 #endif

@@ -89,23 +89,34 @@ lease_enter(const Policy *policy)
 	return true;
 }
 
+/* Why the last attempt at a lease failed or none was made, or else NULL. */
+const char *
+lease_problem(const Lease *lease)
+{
+	/* The postmaster only logs that it has turned a worker away. */
+	if (!lease->tended)
+		return "the lease worker has not started, for which it needs a free slot in max_worker_processes when the server starts";
+	return lease->problem[0] != '\0' ? pstrdup(lease->problem) : NULL;
+}
+
 /* Why the lease allows no ID for that time, as a sentence or two. */
 char *
 lease_obstacle(const Lease *lease, const Identity *identity, int64 now_us)
 {
-	bool failed = lease->problem[0] != '\0' && lease_is_for(lease, identity);
+	const char *problem = lease_problem(lease);
+	bool failed =
+		problem != NULL && (!lease->tended || lease_is_for(lease, identity));
 
 	if (!lease_serves(lease, identity))
 		return psprintf("The server has no lease: %s.",
-						failed ? lease->problem :
-								 "the registry has not answered yet");
+						failed ? problem : "the registry has not answered yet");
 	if (now_us <= lease->term.start_us)
 		return psprintf("The lease starts at %s, more than snowflake.max_clock_leap beyond this server's clock.",
 						instant_text(lease->term.start_us));
 	return psprintf("The lease ends at %s, but the next ID is for %s: %s.",
 					instant_text(lease->term.end_us), instant_text(now_us),
 					failed ?
-						lease->problem :
+						problem :
 						"either a renewal is overdue or this server is ahead of the registry's clock");
 }
 
@@ -115,5 +126,5 @@ lease_refuse(const Lease *lease, const Identity *identity, int64 now_us)
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("cannot generate IDs without a valid lease on a worker number"),
 			errdetail("%s", lease_obstacle(lease, identity, now_us)),
-			errhint("Check snowflake.registry, both servers' clocks, and the view snowflake_registry.holders.  The server keeps trying by itself."));
+			errhint("Check snowflake.registry, the clocks, and who holds the numbers (in PostgreSQL, the view snowflake_registry.holders).  The server keeps trying by itself."));
 }

@@ -26,6 +26,7 @@ extern bool lease_is_for(const Lease *lease, const Identity *identity);
 extern bool lease_serves(const Lease *lease, const Identity *identity);
 extern bool lease_is_a_leap_away(const Lease *lease, const Generator *gen,
 								 int64 wall_us, const Policy *policy);
+extern const char *lease_problem(const Lease *lease);
 extern char *lease_obstacle(const Lease *lease, const Identity *identity,
 							int64 now_us);
 extern void lease_refuse(const Lease *lease, const Identity *identity,

@@ -1,78 +1,106 @@
 /*
  * registry.c
- *		A registry in a PostgreSQL database; see src/registry/registry.sql.
+ *		The lease worker's requests to the registry, whatever its store.
  */
 #include "postgres.h"
 
+#include "server/clocks.h"
 #include "server/lease/registry.h"
-#include "server/lease/remote.h"
-#include "server/settings.h"
+#include "server/lease/visit.h"
+#include "server/shared.h"
 
-#define INTERVAL(parameter) parameter "::bigint * interval '1 microsecond'"
-#define UNIX_US(instant) "(extract(epoch FROM " instant ") * 1000000)::bigint"
+/* Did the last request go to a store that has no clock? */
+static bool by_own_time = false;
 
-static char *
-number_text(int64 number)
+/*
+ * The time that the next ID would carry.  Where a range is bounded by our own
+ * time, it must be this one: a range that went by a clock that has stepped back,
+ * or by a leap that is not followed, would be of no use.
+ */
+static int64
+own_time_us(void)
 {
-	return psprintf("%lld", (long long) number);
+	Policy policy = settings_policy();
+	Shared *shared = shared_lock();
+	const Generator *gen = &shared->generator;
+	Clock clock = gen->clock;
+	Verdict verdict =
+		clock_judge(&clock, read_clocks(), gen->horizon_us, policy.max_leap_us);
+	int64 now_us = max64(verdict.now_us, generator_latest_tick_us(gen));
+
+	shared_unlock();
+	return now_us;
 }
 
-static char *
-ask(RemoteQuery *query)
+static Errand *
+make_errand(const Store *store, const Claim *claim, const char *holder)
 {
-	char *problem = remote_run(registry_conninfo, query);
+	Errand *errand = palloc(sizeof(Errand));
 
-	if (query->sqlstate == ERRCODE_UNDEFINED_SCHEMA ||
-		query->sqlstate == ERRCODE_UNDEFINED_FUNCTION)
-		return "the registry's database needs CREATE EXTENSION snowflake_registry";
+	*errand = (Errand){.store = store->keys,
+					   .claim = *claim,
+					   .holder = holder,
+					   .now_us = own_time_us(),
+					   .duration_us = settings_lease_duration_us()};
+	return errand;
+}
+
+static const char *
+end_visit(const Store *store, const char *problem)
+{
+	by_own_time = store != NULL && store->keys != NULL;
+	visit_end(store);
 	return problem;
 }
 
-char *
-registry_acquire(const Claim *claim, const char *holder, int64 duration_us,
-				 Term *term)
+const char *
+registry_acquire(const Claim *claim, const char *holder, Term *term)
 {
-	RemoteQuery query = {
-		.sql = "SELECT worker_id, " UNIX_US("range_start") ", " UNIX_US(
-			"range_end") " FROM snowflake_registry.acquire($1, $2, $3, $4, " INTERVAL("$5") ")",
-		.parameter_count = 5,
-		.parameters = {claim->token, holder, number_text(claim->datacenter),
-					   claim->worker == ANY_WORKER ? NULL :
-													 number_text(claim->worker),
-					   number_text(duration_us)},
-	};
-	char *problem = ask(&query);
+	const Store *store;
+	const char *problem = visit_begin(false, &store);
 
-	*term =
-		(Term){(int32) query.results[0], query.results[1], query.results[2]};
-	return problem;
+	if (problem == NULL)
+		problem = store->rule ?
+					  store->rule->acquire(claim, holder,
+										   settings_lease_duration_us(), term) :
+					  ranges_acquire(make_errand(store, claim, holder), term);
+	return end_visit(store, problem);
 }
 
-char *
-registry_renew(const char *token, int64 duration_us, int64 *end_us)
+const char *
+registry_renew(const Claim *claim, int64 *end_us)
 {
-	RemoteQuery query = {
-		.sql =
-			"SELECT " UNIX_US("snowflake_registry.renew($1, " INTERVAL("$2") ")"),
-		.parameter_count = 2,
-		.parameters = {token, number_text(duration_us)},
-	};
-	char *problem = ask(&query);
+	const Store *store;
+	const char *problem = visit_begin(false, &store);
 
-	*end_us = query.results[0];
-	return problem;
+	if (problem == NULL)
+		problem = store->rule ?
+					  store->rule->renew(claim, settings_lease_duration_us(),
+										 end_us) :
+					  ranges_renew(make_errand(store, claim, NULL), end_us);
+	return end_visit(store, problem);
 }
 
-char *
-registry_release(const char *token, int64 used_us)
+const char *
+registry_release(const Claim *claim, int64 used_us)
 {
-	RemoteQuery query = {
-		.sql =
-			"SELECT snowflake_registry.release($1, to_timestamp(0) + " INTERVAL("$2") ")",
-		.parameter_count = 2,
-		.parameters = {token, number_text(used_us)},
-		.during_shutdown = true,
-	};
+	const Store *store;
+	const char *problem = visit_begin(true, &store);
 
-	return ask(&query);
+	if (problem == NULL)
+		problem = store->rule ?
+					  store->rule->release(claim, used_us) :
+					  ranges_release(make_errand(store, claim, NULL), used_us);
+	return end_visit(store, problem);
+}
+
+/*
+ * Has our own time jumped so far into the range that a renewal is needed before
+ * it is due?  It does when the clock steps forward, or a horizon is inherited.
+ */
+bool
+registry_would_extend(const Term *term)
+{
+	return by_own_time &&
+		   term->end_us - own_time_us() < settings_lease_duration_us() / 2;
 }

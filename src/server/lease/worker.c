@@ -76,21 +76,34 @@ drop_claim(void)
 	Shared *shared = shared_lock();
 	Lease lease = shared->lease;
 
-	shared->lease = (Lease){.patience_end_us = lease.patience_end_us};
+	shared->lease =
+		(Lease){.tended = true, .patience_end_us = lease.patience_end_us};
 	if (lease.held)
 		shared_retire_all_ticks();
 	shared_unlock();
 	return lease;
 }
 
+/* The claim, naming the number that it has won, if any. */
+static Claim
+settled_claim(const Lease *lease)
+{
+	Claim claim = lease->claim;
+
+	if (lease->held)
+		claim.worker = lease->term.worker;
+	return claim;
+}
+
 static void
 hand_back(void)
 {
 	Lease lease = drop_claim();
+	Claim claim = settled_claim(&lease);
 
 	/* A claim whose answer was lost may be held without our knowing. */
 	if (lease.asked)
-		handback_now_or_later(lease.claim.token, lease.used_us);
+		handback_now_or_later(&claim, lease.used_us);
 }
 
 static void
@@ -138,10 +151,10 @@ note_outcome(const char *problem)
 		ereport(LOG, errmsg("snowflake's lease is in order again"));
 }
 
-static char *
+static const char *
 acquire(const Claim *claim)
 {
-	char *problem = handback_pending();
+	const char *problem = handback_pending();
 	Shared *shared;
 	Term term;
 
@@ -151,8 +164,7 @@ acquire(const Claim *claim)
 	shared = shared_lock();
 	shared->lease.asked = true;
 	shared_unlock();
-	problem = registry_acquire(claim, holder_name(),
-							   settings_lease_duration_us(), &term);
+	problem = registry_acquire(claim, holder_name(), &term);
 	if (problem != NULL)
 		return problem;
 
@@ -174,10 +186,9 @@ attend(const Lease *lease)
 	static int64 retry_us = 0;
 	int64 interval_us = settings_lease_duration_us() / RENEWALS_PER_DURATION;
 	int64 end_us = 0;
-	char *problem = lease->held ?
-						registry_renew(lease->claim.token,
-									   settings_lease_duration_us(), &end_us) :
-						acquire(&lease->claim);
+	Claim claim = settled_claim(lease);
+	const char *problem =
+		lease->held ? registry_renew(&claim, &end_us) : acquire(&claim);
 
 	if (lease->held && problem == NULL && end_us == 0)
 	{
@@ -236,12 +247,14 @@ tend_lease(int64 *due_us)
 	if (registry_conninfo[0] == '\0')
 		return LONGEST_SLEEP_US;
 
-	if (steady_clock_us() >= *due_us)
+	if (steady_clock_us() >= *due_us ||
+		(lease.held && lease.problem[0] == '\0' &&
+		 registry_would_extend(&lease.term)))
 	{
 		int64 pause_us = attend(&lease);
 
 		*due_us = steady_clock_us() + pause_us;
-		return 0;
+		return min64(pause_us, LONGEST_SLEEP_US);
 	}
 	return min64(max64(*due_us - steady_clock_us(), 0) + 10 * US_PER_MS,
 				 LONGEST_SLEEP_US);
@@ -270,11 +283,16 @@ snowflake_lease_worker(Datum arg)
 		AllocSetContextCreate(TopMemoryContext, "snowflake lease worker",
 							  ALLOCSET_SMALL_SIZES);
 	int64 due_us = 0;
+	Shared *shared;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	BackgroundWorkerUnblockSignals();
 	MemoryContextSwitchTo(context);
+
+	shared = shared_lock();
+	shared->lease.tended = true;
+	shared_unlock();
 
 	while (!ShutdownRequestPending)
 	{

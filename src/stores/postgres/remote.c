@@ -12,61 +12,16 @@
 #include "postgres.h"
 
 #include "libpq-fe.h"
-#include "miscadmin.h"
-#include "postmaster/interrupt.h"
 #include "storage/latch.h"
 
 #include "server/clocks.h"
-#include "server/lease/remote.h"
-#include "server/wait.h"
+#include "stores/postgres/remote.h"
 
 /* For each host, unless connect_timeout is given; and again for the query. */
 #define TIMEOUT_US (3 * US_PER_SECOND)
 
-/* For everything that is still done after a request to shut down. */
-#define SHUTDOWN_GRACE_US US_PER_SECOND
-
 /* Well above the number of options that libpq has. */
 #define MAX_OPTIONS 128
-
-static bool
-has_time(const RemoteQuery *query, int64 *deadline_us)
-{
-	static int64 grace_end_us = 0;
-
-	if (ShutdownRequestPending)
-	{
-		if (!query->during_shutdown)
-			return false;
-		if (grace_end_us == 0)
-			grace_end_us = steady_clock_us() + SHUTDOWN_GRACE_US;
-		*deadline_us = min64(*deadline_us, grace_end_us);
-	}
-	return steady_clock_us() < *deadline_us;
-}
-
-/* Wait for the socket.  False if time runs out first. */
-static bool
-await(PGconn *conn, int event, const RemoteQuery *query, int64 deadline_us)
-{
-	while (has_time(query, &deadline_us))
-	{
-		int events =
-			WaitLatchOrSocket(MyLatch,
-							  event | WL_LATCH_SET | WL_TIMEOUT |
-								  WL_EXIT_ON_PM_DEATH,
-							  PQsocket(conn),
-							  max64(deadline_us - steady_clock_us(), 0) /
-									  US_PER_MS +
-								  1,
-							  wait_event(WAIT_FOR_REGISTRY));
-
-		ResetLatch(MyLatch);
-		if (events & event)
-			return true;
-	}
-	return false;
-}
 
 static const char *
 option_value(const PQconninfoOption *options, const char *keyword)
@@ -135,7 +90,7 @@ connection_error(PGconn *conn)
 }
 
 static char *
-finish_connection(PGconn *conn, const RemoteQuery *query, int64 timeout_us)
+finish_connection(const Visit *visit, PGconn *conn, int64 timeout_us)
 {
 	int64 deadline_us = steady_clock_us() + timeout_us;
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
@@ -144,10 +99,10 @@ finish_connection(PGconn *conn, const RemoteQuery *query, int64 timeout_us)
 	{
 		if (PQstatus(conn) == CONNECTION_BAD)
 			return connection_error(conn);
-		if (!await(conn,
-				   status == PGRES_POLLING_READING ? WL_SOCKET_READABLE :
-													 WL_SOCKET_WRITEABLE,
-				   query, deadline_us))
+		if (!visit->await(PQsocket(conn),
+						  status == PGRES_POLLING_READING ? WL_SOCKET_READABLE :
+															WL_SOCKET_WRITEABLE,
+						  deadline_us))
 			return psprintf("connection to \"%s\", port %s timed out",
 							PQhost(conn), PQport(conn));
 		status = PQconnectPoll(conn);
@@ -176,7 +131,7 @@ take_result(PGconn *conn, const PGresult *result, RemoteQuery *query)
 
 /* The row comes before the commit, so it counts only once all has been read. */
 static char *
-run_query(PGconn *conn, RemoteQuery *query)
+run_query(const Visit *visit, PGconn *conn, RemoteQuery *query)
 {
 	int64 deadline_us = steady_clock_us() + TIMEOUT_US;
 	char *problem = NULL;
@@ -192,7 +147,7 @@ run_query(PGconn *conn, RemoteQuery *query)
 
 		if (PQisBusy(conn))
 		{
-			if (!await(conn, WL_SOCKET_READABLE, query, deadline_us))
+			if (!visit->await(PQsocket(conn), WL_SOCKET_READABLE, deadline_us))
 				return psprintf("\"%s\", port %s did not answer in time",
 								PQhost(conn), PQport(conn));
 			if (!PQconsumeInput(conn))
@@ -234,8 +189,10 @@ is_misread(const char *conninfo, const PQconninfoOption *options)
 
 /* Run the query on the first writable host.  Returns NULL, or why it failed. */
 char *
-remote_run(const char *conninfo, RemoteQuery *query)
+remote_run(const Visit *visit, RemoteQuery *query)
 {
+	const char *conninfo = visit->setting;
+
 	/* libpq's own complaint could quote the password. */
 	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
 	char *problem = NULL;
@@ -255,11 +212,11 @@ remote_run(const char *conninfo, RemoteQuery *query)
 
 	for (int n = 0; !connected && (conn = start_connection(options, n)); n++)
 	{
-		char *failure = finish_connection(conn, query, timeout_us);
+		char *failure = finish_connection(visit, conn, timeout_us);
 
 		connected = failure == NULL;
 		if (connected)
-			problem = run_query(conn, query);
+			problem = run_query(visit, conn, query);
 		else
 			problem = problem ? psprintf("%s; %s", problem, failure) : failure;
 		PQfinish(conn);

@@ -5,6 +5,8 @@
 #ifndef SNOWFLAKE_REMOTE_H
 #define SNOWFLAKE_REMOTE_H
 
+#include "server/store.h"
+
 #define REMOTE_MAX_VALUES 5
 
 typedef struct RemoteQuery
@@ -12,12 +14,11 @@ typedef struct RemoteQuery
 	const char *sql; /* must return one row of integers */
 	int parameter_count;
 	const char *parameters[REMOTE_MAX_VALUES];
-	bool during_shutdown; /* worth delaying a shutdown a little? */
 
 	int64 results[REMOTE_MAX_VALUES]; /* zero for NULL */
 	int sqlstate;					  /* if the other server raised an error */
 } RemoteQuery;
 
-extern char *remote_run(const char *conninfo, RemoteQuery *query);
+extern char *remote_run(const Visit *visit, RemoteQuery *query);
 
 #endif
