@@ -1,6 +1,7 @@
 /*
  * parsers.c
- *		libFuzzer target for the parsers of layouts and of IDs as text.
+ *		libFuzzer target for the parsers of layouts, IDs as text, the
+ *		addresses of registries and their records.
  *
  * Whatever parses must survive being written and read again, and whatever
  * does not must be blamed on a part of the input.
@@ -12,6 +13,8 @@
 
 #include "core/id_text.h"
 #include "core/layout_text.h"
+#include "core/range_record.h"
+#include "core/store_address.h"
 
 extern int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -92,6 +95,26 @@ check_id(const char *text, IdFormat format)
 	assert(again == id);
 }
 
+static void
+check_registry(const char *text)
+{
+	StoreAddress address;
+	RangeRecord record;
+	RangeRecord again;
+	char written[STORED_TEXT_SIZE];
+
+	if (store_address_parse(text, &address) == NULL &&
+		address.kind != STORE_POSTGRES)
+		assert(address.host_count > 0 && address.path[0] == '/');
+
+	if (!range_record_parse(text, &record))
+		return;
+	range_record_format(&record, written);
+	assert(range_record_parse(written, &again));
+	assert(strcmp(again.token, record.token) == 0 &&
+		   again.start_us == record.start_us && again.end_us == record.end_us);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -99,6 +122,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	assert(text != NULL);
 	check_layout(text);
+	check_registry(text);
 	assert(id_format_named(text) <= FORMAT_UNKNOWN);
 	for (int format = 0; format < FORMAT_UNKNOWN; format++)
 		check_id(text, (IdFormat) format);

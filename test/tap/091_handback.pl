@@ -46,14 +46,15 @@ sub stop_undelivered
 my $held = leased_worker();
 stop_undelivered();
 my $line = slurp_file($file);
-like($line, qr/\A[0-9a-f]{32} \d+\n\z/, 'a failed hand-back is left in a file');
+like($line, qr/\A[0-9a-f]{32} \d+\n0 $held\n\z/,
+	'a failed hand-back is left in a file');
 
 # Delivering a time that has lost digits would free a range that holds IDs.
 for my $case (
 	[ 'an empty file', '' ],
 	[ 'a short token', substr $line, 1 ],
 	[ 'a token alone', substr($line, 0, 32) . "\n" ],
-	[ 'a time cut short', substr $line, 0, -4 ])
+	[ 'a time cut short', substr $line, 0, 45 ])
 {
 	my ($name, $contents) = @$case;
 
