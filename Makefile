@@ -18,6 +18,7 @@
 #   make test-cassert  tools/test-cassert: the tests on a server with assertions
 #   make test-upgrade  tools/test-upgrade: pg_upgrade from 14 to 18
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
+#   make test-stores  test/stores/run: ZooKeeper and etcd as registries
 #   make soak     test/soak/run: faults against real servers, for some minutes
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
@@ -174,6 +175,9 @@ sanitize coverage:
 clients:
 	@test/clients/run
 
+test-stores:
+	@test/stores/run
+
 soak:
 	@test/soak/run
 
@@ -189,6 +193,6 @@ format:
 .PHONY: all install installcheck clean tap unit-programs unit
 .PHONY: demo test test-upgrade fuzz lint clients soak model bench format
 .PHONY: test-all test-packages test-minors test-cassert dist remove-bitcode
-.PHONY: sanitize coverage
+.PHONY: sanitize coverage test-stores
 .PHONY: $(STORES) $(STORES:%=install-%) $(STORES:%=uninstall-%)
 .DELETE_ON_ERROR:
