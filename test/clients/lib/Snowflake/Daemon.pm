@@ -16,6 +16,10 @@ Starts the command, which must stay in the foreground, in the directory of
 Snowflake::Recipe. Returns once it listens on that port of 127.0.0.1. Its output
 goes to F<$name.log>, among the test's logs.
 
+=item $daemon->pid
+
+Its process ID.
+
 =item $daemon->stop
 
 Ends that process, and waits for it.
@@ -66,6 +70,13 @@ sub start
 			IO::Socket::INET->new("127.0.0.1:$port");
 		});
 	return $self;
+}
+
+sub pid
+{
+	my ($self) = @_;
+
+	return $self->{process}{KIDS}[0]{PID};
 }
 
 sub stop
