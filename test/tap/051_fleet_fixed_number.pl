@@ -46,8 +46,7 @@ $west->crash;
 $east->start;
 kept_out_ok($east, 'west', 'a crashed holder keeps its number');
 
-is($fleet->registry->sql('SELECT snowflake_registry.force_release(0, 7)'),
-	't', 'an operator releases it');
+$fleet->store->force_release(7);
 push @ids, $fleet->ids($east, 5000);
 increasing_ok(\@ids, 'after a forced release, the next continues above');
 is($fleet->holders, '7 east held', 'and is the holder');
@@ -59,6 +58,9 @@ my $brief = $fleet->add('brief', worker => 8, duration => '2s', clock => 0,
 $brief->crash;
 
 my $heir = $fleet->add('heir', worker => 8, clock_of => $brief);
+
+# Where the store has no clock, it is the heir's that must pass the end.
+$heir->set_clock(0) unless $fleet->store->has_clock;
 push @ids, $fleet->ids($heir, 5000);
 increasing_ok(\@ids, "once a crashed holder's range ends, the next is above");
 

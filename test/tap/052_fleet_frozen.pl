@@ -4,11 +4,13 @@ use strict;
 use warnings FATAL => 'all';
 
 use Snowflake::Fleet;
+use Snowflake::Proxy;
 use Snowflake::Test qw(:all);
 use Test::More;
 
 my $fleet = Snowflake::Fleet->create;
-my $sleeper = $fleet->add('sleeper', duration => '2s');
+my $proxy = Snowflake::Proxy->start($fleet->store);
+my $sleeper = $fleet->add('sleeper', duration => '2s', proxy => $proxy);
 my @frozen;
 
 # A frozen server could not be shut down after a failure.
@@ -23,16 +25,8 @@ push @frozen, keys %children;
 kill 'STOP', @frozen;
 
 # Its sessions must find out by themselves, with no news from the registry.
-$fleet->registry->sql('ALTER ROLE sleeper NOLOGIN');
-poll_until(
-	'the lease to expire',
-	sub {
-		$fleet->registry->sql(
-			"SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity"
-			  . " WHERE usename = 'sleeper'")
-		  == 0
-		  && $fleet->holders eq '0 sleeper expired';
-	});
+$proxy->cut;
+poll_until('the lease to expire', sub { $fleet->holders eq '0 sleeper expired' });
 
 my $heir = $fleet->add('heir');
 $fleet->load($heir);
@@ -46,7 +40,7 @@ refused_ok(
 	{ sqlstate => '55000', cause => qr/The lease ends at/ },
 	'the woken server refuses');
 
-$fleet->registry->sql('ALTER ROLE sleeper LOGIN');
+$proxy->mend;
 $fleet->wait_for_progress($sleeper, $heir);
 is($sleeper->count_in_log(qr/lost its lease on datacenter 0, worker 0/),
 	1, 'it logs the loss');

@@ -12,18 +12,20 @@ Snowflake::Fleet - a registry, servers that lease from it, and all their IDs
   my @nodes = map { $fleet->add($_) } qw(east west);
 
   $fleet->load(@nodes);
-  $fleet->registry->restart;
+  $fleet->store->crash;
+  $fleet->store->resume;
   $fleet->wait_for_progress(@nodes);
   $fleet->finish_ok;
 
 =head1 DESCRIPTION
 
-The servers reach the registry over loopback TCP, each as a role of its own
-name. They run without C<snowflake.random_start>, so two that shared a number
+The registry's store is PostgreSQL, unless SNOWFLAKE_STORE is C<zookeeper> or
+C<etcd>, as it is under C<make test-stores>. The servers reach it over loopback
+TCP. They run without C<snowflake.random_start>, so two that shared a number
 and a millisecond would make the same ID.
 
-A trigger in the registry keeps every lease that was ever granted in the table
-C<history>, against which each ID is checked.
+Each ID is also checked against the store's own history of the ranges that it
+has granted.
 
 =over
 
@@ -36,10 +38,18 @@ use Carp qw(croak);
 use File::Copy qw(copy);
 use IPC::Run ();
 use List::Util qw(any);
+use Module::Load ();
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Snowflake::Node;
-use Snowflake::Test qw(id_worker poll_until);
+use Snowflake::Test qw(id_time id_worker poll_until);
 use Test::More;
+
+my %STORE_CLASS = (
+	postgres => 'Snowflake::Fleet::Postgres',
+	zookeeper => 'Snowflake::Fleet::ZooKeeper',
+	etcd => 'Snowflake::Fleet::Etcd');
+
+my $EPOCH_US = 1_000_000 * id_time(0);
 
 # pgbench has no way to leave early but an error.
 my $STOP_MESSAGE = 'the load is over';
@@ -66,37 +76,39 @@ my $SERVER_SCHEMA = <<~"SQL";
 	END \$\$;
 	SQL
 
-my $REGISTRY_SCHEMA = <<~'SQL';
-	CREATE EXTENSION snowflake_registry;
-	CREATE TABLE history (token uuid PRIMARY KEY, server text, worker_id int,
-		range_start timestamptz, range_end timestamptz);
-	CREATE FUNCTION record() RETURNS trigger LANGUAGE plpgsql AS $$
-	BEGIN
-		INSERT INTO public.history
-		VALUES (coalesce(NEW.token, OLD.token), split_part(NEW.holder, ' ', 1),
-			NEW.worker_id, NEW.range_start, NEW.range_end)
-		ON CONFLICT (token) DO UPDATE SET range_end = NEW.range_end;
-		RETURN NULL;
-	END $$;
-	CREATE TRIGGER record AFTER INSERT OR UPDATE ON snowflake_registry.leases
-	FOR EACH ROW EXECUTE FUNCTION record();
-	SQL
-
 =pod
 
-=item Snowflake::Fleet->create
+=item Snowflake::Fleet->create(nodes => $count)
 
-Returns a fleet with a running registry and no servers.
+Returns a fleet with a running registry and no servers. Only ZooKeeper and etcd
+can have more than one node.
+
+=item $fleet->store
+
+The registry's store, which runs on the real clock. Every store has:
+
+  has_clock               whether it bounds a range by a clock of its own
+  away_pattern            what lease_problem matches while it is down
+  ports                   its client ports
+  admit($name, @ports)    that server's snowflake.registry, through those ports
+  crash, resume           kill -9, and start again
+  outages                 the names of its methods that resume undoes
+  is_write($bytes)        whether these bytes from a client ask for a write
+  force_release($worker)  what an operator does to take a number away
+  holders                 see below
+  ranges                  every range that it has granted, oldest first, as
+                          hashes of server, worker, start_us and end_us
 
 =item $fleet->registry
 
-The registry's Snowflake::Node. It runs on the real clock.
+The registry's Snowflake::Node, if the store is PostgreSQL.
 
 =cut
 
 sub create
 {
-	my ($class) = @_;
+	my ($class, %options) = @_;
+	my $store_class = $STORE_CLASS{ $ENV{SNOWFLAKE_STORE} // 'postgres' };
 	my $registry = Snowflake::Node->create(
 		'registry',
 		real_clock => 1,
@@ -107,8 +119,21 @@ sub create
 	# The servers are copies of this one, which is quicker than initdb.
 	$registry->sql($SERVER_SCHEMA);
 	$registry->backup('base');
-	$registry->sql($REGISTRY_SCHEMA);
-	return bless { registry => $registry, ids => {}, loads => {} }, $class;
+
+	Module::Load::load($store_class);
+	return bless {
+		registry => $registry,
+		store => $store_class->create($registry, %options),
+		ids => {},
+		loads => {}
+	}, $class;
+}
+
+sub store
+{
+	my ($self) = @_;
+
+	return $self->{store};
 }
 
 sub registry
@@ -131,6 +156,7 @@ Returns a running Snowflake::Node, which may not have its lease yet. Options:
   stop_clock  start with the movable clock stopped
   from        a server whose backup named "base" to start from
   standby     stream from that server
+  proxy       reach the store through this Snowflake::Proxy
   conf        lines for postgresql.conf
 
 =cut
@@ -138,16 +164,15 @@ Returns a running Snowflake::Node, which may not have its lease yet. Options:
 sub add
 {
 	my ($self, $name, %options) = @_;
-	my $registry = $self->registry;
+	my @ports = $options{proxy} ? $options{proxy}->port : $self->store->ports;
 	my $node = Snowflake::Node->new($name);
 
-	$registry->sql("CREATE ROLE $name LOGIN IN ROLE snowflake_registry_client");
-	$node->init_from_backup($options{from} // $registry,
+	$node->init_from_backup($options{from} // $self->registry,
 		'base', has_streaming => $options{standby});
 	$node->configure(
 		cluster_name => $name,
 		shared_preload_libraries => 'snowflake',
-		'snowflake.registry' => $self->conninfo($registry) . " user=$name",
+		'snowflake.registry' => $self->store->admit($name, @ports),
 		'snowflake.lease_duration' => $options{duration} // '1h',
 		'snowflake.random_start' => 'off',
 		'snowflake.worker_id' => $options{worker},
@@ -192,10 +217,7 @@ sub holders
 {
 	my ($self) = @_;
 
-	return $self->registry->sql(<<~'SQL');
-		SELECT concat_ws(' ', worker_id, split_part(holder, ' ', 1), state)
-		FROM snowflake_registry.holders ORDER BY worker_id
-		SQL
+	return $self->store->holders;
 }
 
 =pod
@@ -365,20 +387,25 @@ sub finish_ok
 
 	$self->unload($_) for map { $_->{node} } values %{ $self->{loads} };
 
+	my @ranges = $self->store->ranges;
+
 	for my $server (keys %{ $self->{ids} })
 	{
-		my @ranges = $self->_ranges($server);
+		my @own = grep { $_->{server} eq $server } @ranges;
 
 		for my $id (@{ $self->{ids}{$server} })
 		{
-			my ($worker, $tick_us) = (id_worker($id), ($id >> 22) * 1000);
+			my $worker = id_worker($id);
+			my $tick_us = ($id >> 22) * 1000 + $EPOCH_US;
 
 			$total++;
 			$seen{$id} = 1;
 			$strays++
 			  unless any {
-				$_->[0] == $worker && $_->[1] < $tick_us && $tick_us <= $_->[2]
-			  } @ranges;
+				$_->{worker} == $worker
+				  && $_->{start_us} < $tick_us
+				  && $tick_us <= $_->{end_us}
+			  } @own;
 		}
 	}
 	croak 'no IDs were pooled' unless $total;
@@ -386,26 +413,23 @@ sub finish_ok
 	note "$total IDs pooled";
 	is($total - keys %seen, 0, 'no ID was issued twice');
 	is($strays, 0, "no ID lies outside its server's ranges");
-	is($self->registry->sql(<<~'SQL'), '', 'no ranges of one number overlap');
-		SELECT * FROM history a JOIN history b USING (worker_id)
-		WHERE a.token < b.token
-			AND tstzrange(a.range_start, a.range_end, '(]')
-				&& tstzrange(b.range_start, b.range_end, '(]')
-		SQL
+	is_deeply([ _overlapping(@ranges) ], [], 'no ranges of one number overlap');
 	return;
 }
 
-# Each as [worker, start, end], in microseconds since the default epoch.
-sub _ranges
+# The ranges that start before an earlier one of their number has ended.
+sub _overlapping
 {
-	my ($self, $server) = @_;
+	my (@ranges) = @_;
+	my (@overlapping, %end_us);
 
-	return map { [ split /\|/ ] } split /\n/, $self->registry->sql(<<~"SQL");
-		SELECT worker_id,
-			(extract(epoch FROM range_start - '2020-01-01Z') * 1e6)::bigint,
-			(extract(epoch FROM range_end - '2020-01-01Z') * 1e6)::bigint
-		FROM history WHERE server = '$server'
-		SQL
+	for my $range (@ranges)
+	{
+		push @overlapping, $range
+		  if $range->{start_us} < ($end_us{ $range->{worker} } // 0);
+		$end_us{ $range->{worker} } = $range->{end_us};
+	}
+	return @overlapping;
 }
 
 1;
