@@ -81,7 +81,7 @@ Writes a new file in the test's own directory, and returns $name.
 
 =item enter_directory()
 
-Changes to that directory; for a child process, after a C<save>.
+Changes to that directory, if a C<save> has made it; for a child process.
 
 =item output_of(@command)
 
@@ -99,6 +99,7 @@ sub save
 
 sub enter_directory
 {
+	return unless defined $directory;
 	chdir $directory or croak "could not enter $directory: $!";
 	return;
 }
