@@ -8,7 +8,7 @@ PG_CPPFLAGS = -I$(TOP)src -I$(includedir)
 SHLIB_LINK = $($(STORE)_LIBS)
 
 postgres_LIBS = $(libpq)
-zookeeper_LIBS = -lzookeeper_st
+zookeeper_LIBS = -lzookeeper_st -lssl -lcrypto
 etcd_LIBS = -lcurl
 
 VPATH = $(TOP)
