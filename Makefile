@@ -62,12 +62,13 @@ CONVERT_PARTS = $(addprefix src/api/convert/, arguments.sql analysis.sql \
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
 	counters.sql columns.sql defaults.sql) $(CHECK_PARTS) $(CONVERT_PARTS)
-REGISTRY_PARTS = src/registry/registry.sql
+REGISTRY_PARTS = $(addprefix src/registry/, tables.sql functions.sql grants.sql)
 
 # The update script from the last release is a head in updates/next, followed
 # by the parts that have changed since. See updates/README.md.
 LAST_RELEASE = 0.1.0
-CHANGED_PARTS = src/api/columns.sql src/api/defaults.sql $(CHECK_PARTS) $(CONVERT_PARTS)
+CHANGED_PARTS = src/registry/functions.sql \
+	src/api/columns.sql src/api/defaults.sql $(CHECK_PARTS) $(CONVERT_PARTS)
 
 INSTALL_SQL = snowflake--$(EXTVERSION).sql
 UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql

@@ -34,7 +34,7 @@ SELECT renew(token('a'), '1 s') = :'a_end' AS kept,
 SELECT release(token('a'), :'a_end');
 SELECT renew(token('a'), '1 h') IS NULL AS gone;
 SELECT worker_id, range_start = :'a_end' AS follows
-FROM acquire(token('c'), 'c', 0, NULL, '2 h');
+FROM acquire(token('c'), 'c', 0, 0, '2 h');
 
 -- A late repeat of that release does not touch the successor.
 SELECT release(token('a'), '-infinity');
@@ -63,6 +63,16 @@ SELECT renew(token('elsewhere'), '1 h') > now() AS revived;
 ROLLBACK;
 SELECT claim('heir', 1, NULL), renew(token('elsewhere'), '1 h') IS NULL AS gone;
 
+-- A number that can be used now is preferred, and then the soonest.  One whose
+-- last range outlasts the new one is passed over.
+INSERT INTO datacenters VALUES (7, 6);
+INSERT INTO leases
+SELECT 7, n, NULL, 'gone', '2001-01-01', now() + ends::interval, now()
+FROM (VALUES (0, '10 years'), (1, '20 min'), (2, '10 min'), (3, '1 s'), (5, '-1 h'))
+     v (n, ends);
+SELECT claim('choice ' || n, 7, NULL) FROM generate_series(1, 5) n;
+SELECT claim('too far ahead', 7, NULL);
+
 -- Limits.
 SELECT count(DISTINCT claim('n' || n, 2, NULL)) FROM generate_series(1, 32) n;
 SELECT claim('one too many', 2, NULL);
@@ -78,6 +88,21 @@ SELECT claim('negative', -1, 0);
 SELECT claim('nowhere', NULL, 0);
 SELECT acquire(token('brief'), 'brief', 5, NULL, '999 ms');
 SELECT renew(token('heir'), '24 h 1 s');
+
+-- A duration counts by its effect.  Each of these compares as one day or less.
+SELECT acquire(token('long'), 'long', 5, NULL, '1000 years -359999 days');
+SELECT renew(token('heir'), '1000 years -359999 days');
+SELECT renew(token('heir'), '-1000 years 360001 days');
+SELECT renew(token('heir'), '1 year -360 days 1 h');
+
+-- A day has 24 hours, even where summer time ends within it.
+SELECT set_config('timezone', format('AAA0BBB,J%s,J%s', (day + 300) % 365 + 1, day % 365 + 1),
+                  false) IS NOT NULL AS set
+FROM (SELECT extract(doy FROM make_date(2001, extract(month FROM t)::int, 1))::int
+             + extract(day FROM t)::int - 1
+      FROM timezone('UTC', now()) t) d (day);
+SELECT renew(token('heir'), '1 day') <= clock_timestamp() + '24 h' AS a_day;
+RESET timezone;
 
 -- A grant is flushed, whatever the session prefers.
 SET synchronous_commit = off;
@@ -100,6 +125,7 @@ SELECT holder FROM holders;
 DELETE FROM leases;
 UPDATE datacenters SET workers = 1;
 SELECT force_release(0, 1);
+SELECT take_worker(token('server'), 'server', 6, 1, 'infinity');
 
 -- A monitor may only look.
 SET ROLE regress_snowflake_monitor;

@@ -12,7 +12,7 @@
  *	  answer is lost, the next attempt finds our token and writes again.
  *
  * None of that depends on a clock.  Whether a holder is alive, and whose clock
- * is right, affects only who has to wait.  src/registry/registry.sql keeps the
+ * is right, affects only who has to wait.  src/registry/functions.sql keeps the
  * same rule in a PostgreSQL database.
  *
  * The keys are:

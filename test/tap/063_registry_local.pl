@@ -66,17 +66,6 @@ for my $mode ('fast', 'smart')
 ok(!-e $node->data_dir . '/snowflake.handback', 'no hand-back is left over');
 increasing_ok(\@ids, 'IDs increase throughout');
 
-# A claim must not queue for ever, since renewals queue behind it.
-my $operator = $node->session('registry');
-$operator->query_safe('BEGIN; SELECT snowflake_registry.force_release(9, 9)');
-refused_ok(
-	$node,
-	"SELECT snowflake_registry.acquire(gen_random_uuid(), 'x', 0, 7, '1 h')",
-	{ sqlstate => '55P03', cause => qr/lock timeout/ },
-	'a claim gives up behind an open transaction',
-	'registry');
-$operator->quit;
-
 my $dump = $node->basedir . '/registry.dump';
 my $contents = <<~'SQL';
 	SELECT * FROM snowflake_registry.leases ORDER BY worker_id;

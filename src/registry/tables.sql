@@ -1,0 +1,56 @@
+\echo Use "CREATE EXTENSION snowflake_registry" to load this file. \quit
+
+-- A lease is a worker number for the ID times after range_start, up to and
+-- including range_end.  The invariant: the ranges of one number never overlap.
+-- A new range starts no earlier than the last one ends, and an end moves back
+-- only when its own holder says how much it has used.  Whether a holder is
+-- alive, and whose clock is right, affects only who has to wait.  The functions
+-- that keep the invariant are in functions.sql.
+
+-- Whoever owns the schema could replace the table in it.
+DO $$
+BEGIN
+    IF NOT (SELECT r.rolsuper
+            FROM pg_catalog.pg_namespace n
+            JOIN pg_catalog.pg_roles r ON r.oid = n.nspowner
+            WHERE n.nspname = 'snowflake_registry'::name) THEN
+        RAISE 'schema "snowflake_registry" must be owned by a superuser'
+            USING ERRCODE = 'insufficient_privilege';
+    END IF;
+END
+$$;
+
+CREATE TABLE leases (
+    datacenter_id integer CHECK (datacenter_id >= 0),
+    worker_id integer CHECK (worker_id >= 0),
+    token uuid UNIQUE, -- NULL once released
+    holder text NOT NULL,
+    range_start timestamptz NOT NULL,
+    range_end timestamptz NOT NULL,
+    renewed_at timestamptz NOT NULL,
+    PRIMARY KEY (datacenter_id, worker_id),
+    CHECK (range_start <= range_end)
+) WITH (fillfactor = 50);
+
+COMMENT ON TABLE leases IS 'the latest range of each worker number; delete no row';
+
+CREATE TABLE datacenters (
+    datacenter_id integer PRIMARY KEY,
+    workers integer NOT NULL CHECK (workers BETWEEN 0 AND 65536)
+);
+
+COMMENT ON TABLE datacenters IS
+'how many worker numbers a datacenter hands out; 32 if it has no row';
+
+SELECT pg_catalog.pg_extension_config_dump('leases', '');
+SELECT pg_catalog.pg_extension_config_dump('datacenters', '');
+
+CREATE VIEW holders AS
+SELECT datacenter_id, worker_id, holder,
+       CASE WHEN token IS NULL THEN 'released'
+            WHEN range_end < pg_catalog.clock_timestamp() THEN 'expired'
+            ELSE 'held' END AS state,
+       range_start, range_end, renewed_at
+FROM leases;
+
+COMMENT ON VIEW holders IS 'who holds, or last held, each worker number';
