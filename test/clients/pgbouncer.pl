@@ -1,10 +1,13 @@
-# docs/recipes/pgbouncer.md, with PgBouncer in transaction mode.
+# docs/recipes/pgbouncer.md, with PgBouncer in transaction mode, and a registry
+# behind it.
 
 use strict;
 use warnings FATAL => 'all';
 
 use Snowflake::Daemon;
 use Snowflake::Recipe qw(:all);
+use Snowflake::Node;
+use Snowflake::Test qw(id_worker poll_until);
 use Test::More;
 
 my ($ini) = blocks('pgbouncer', 'ini', 1);
@@ -54,6 +57,39 @@ is( $node->sql(
 	'each of 16 clients learns its own IDs, in both ways');
 cmp_ok($node->sql('SELECT count(DISTINCT backend) FROM orders', 'shop'),
 	'<=', 4, 'though they share four sessions at most');
+
+$daemon->stop;
+
+# PgBouncer tells each client what its first connection to the server was told,
+# which here is that the server is a standby.
+my $registry = Snowflake::Node->create(
+	'registry',
+	real_clock => 1,
+	streaming => 1,
+	databases => ['shop'],
+	conf => "listen_addresses = '127.0.0.1'");
+$registry->sql(<<~'SQL', 'shop');
+	CREATE EXTENSION snowflake_registry;
+	CREATE ROLE app LOGIN IN ROLE snowflake_registry_client;
+	SQL
+my $standby = $registry->create_standby('standby');
+save('registry.ini', replaced($ini, 5432 => $standby->port, 6432 => $port));
+$daemon =
+  Snowflake::Daemon->start('registry_pooler', $port, 'pgbouncer', 'registry.ini');
+
+my $server =
+  Snowflake::Node->create('server', real_clock => 1, preload => 1, conf => <<~"CONF");
+	snowflake.worker_id = 7
+	snowflake.registry = '$pooler'
+	CONF
+poll_until('a refusal', sub { $server->status('problem') =~ /is read-only/ });
+
+$standby->promote;
+poll_until('a lease', sub { $server->status('problem') eq '' });
+is(id_worker($server->id), 7, 'a registry behind it serves once promoted');
+$server->stop;
+is($standby->sql('SELECT state FROM snowflake_registry.holders', 'shop'),
+	'released', 'and takes the number back');
 
 $daemon->stop;
 

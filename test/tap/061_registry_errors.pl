@@ -66,12 +66,17 @@ sub try_registry
 		'snowflake.datacenter_id' => ++$datacenter);
 	$node->reload;
 	return poll_until('an answer',
-		sub { $node->status('problem') !~ /not answered yet|timed out|in time/ }
+		sub { $node->status('problem') !~ /not answered yet|not started|timed out|in time/ }
 	);
 }
 
 fails_ok(qr/needs "snowflake" in shared_preload_libraries/, 'not preloaded');
-$node->configure(shared_preload_libraries => 'snowflake');
+$node->configure(
+	shared_preload_libraries => 'snowflake',
+	max_worker_processes => 0);
+$node->restart;
+fails_ok(qr/needs a free slot in max_worker_processes/, 'no slot');
+$node->configure(max_worker_processes => undef);
 $node->restart;
 
 for my $query ('SHOW snowflake.registry',
@@ -100,6 +105,11 @@ for my $case (
 		'no privilege', "$good user=outsider",
 		qr/permission denied for schema snowflake_registry/
 	],
+	[
+		'more ports than hosts', "$good port=$port,$port",
+		qr/lists of host, hostaddr and port differ in length/
+	],
+	[ 'an unknown service', "$good service=none", qr/service.* not found/ ],
 	[ 'a space in the password', "$address password=my hunter2", $invalid ],
 	[ 'an empty value', "$address user= password=hunter2", $invalid ],
 	[ 'a bad escape', "postgresql://fleet:hunter2%zz\@/db?$query", $invalid ],

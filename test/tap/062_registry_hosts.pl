@@ -3,16 +3,21 @@
 use strict;
 use warnings FATAL => 'all';
 
+use Cwd qw(abs_path);
 use IO::Select;
 use IO::Socket::INET;
+use PostgreSQL::Test::Utils qw(append_to_file);
 use Snowflake::Node;
 use Snowflake::Test qw(:all);
 use Test::More;
 
 local $ENV{PGCTLTIMEOUT} = $PostgreSQL::Test::Utils::timeout_default;
 
-my $registry =
-  Snowflake::Node->create('registry', real_clock => 1, streaming => 1);
+my $registry = Snowflake::Node->create(
+	'registry',
+	real_clock => 1,
+	streaming => 1,
+	conf => "listen_addresses = '127.0.0.1'");
 $registry->sql('CREATE EXTENSION snowflake_registry');
 my $standby = $registry->create_standby('standby');
 my ($host, $port) = ($registry->host, $registry->port);
@@ -20,11 +25,29 @@ my ($host, $port) = ($registry->host, $registry->port);
 # The kernel completes connections to this, and nothing ever answers.
 sub silent_listener
 {
-	return IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 50)
+	my (%address) = @_;
+
+	return IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 50, %address)
 	  // die "listen: $!\n";
 }
 
-my $node = Snowflake::Node->create('main', real_clock => 1, preload => 1);
+my $silent = silent_listener();
+my $twin = silent_listener(LocalAddr => '127.0.0.2', LocalPort => $port);
+my $services = abs_path($registry->basedir) . '/services';
+append_to_file($services, <<~"INI");
+	[listed]
+	host=127.0.0.1,$host
+	port=${\$silent->sockport},$port
+	dbname=postgres
+	connect_timeout=1
+	INI
+
+my $node = do
+{
+	local $ENV{PGSERVICEFILE} = $services;
+	local $ENV{LD_PRELOAD} = shim('two_addresses');
+	Snowflake::Node->create('main', real_clock => 1, preload => 1);
+};
 my $worker = 0;
 
 sub claim_from
@@ -37,7 +60,6 @@ sub claim_from
 	return $node->reload;
 }
 
-my $silent = silent_listener();
 my $escaped = $host =~ s{/}{%2F}gr;
 for my $case (
 	[
@@ -52,6 +74,19 @@ for my $case (
 	[
 		'silent',
 		"host=127.0.0.1,$host port=${\$silent->sockport},$port dbname=postgres connect_timeout=1"
+	],
+	[ 'silent, in a service', 'service=listed' ],
+	[
+		'a name whose first address is silent',
+		"host=two.invalid port=$port dbname=postgres connect_timeout=1"
+	],
+	[
+		'silent, by its hostaddr',
+		"hostaddr=127.0.0.2,127.0.0.1 host=a.invalid,b.invalid port=$port dbname=postgres connect_timeout=1"
+	],
+	[
+		'down, and a value needs quotes',
+		"postgresql://$escaped%2Fnone,$escaped:$port/postgres?application_name=a%27%20b%5C"
 	])
 {
 	my ($name, $conninfo) = @$case;
@@ -61,6 +96,8 @@ for my $case (
 		sub { $node->status('problem') eq '' });
 	is(id_worker($node->id), $worker, "the first host is $name");
 }
+
+ok(IO::Select->new($twin)->can_read(0), 'the silent address was tried');
 
 # Left to its time-out, the worker would now wait for an hour.
 $silent = silent_listener();

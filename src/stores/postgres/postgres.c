@@ -1,6 +1,6 @@
 /*
  * postgres.c
- *		A registry in a PostgreSQL database; see src/registry/registry.sql.
+ *		A registry in a PostgreSQL database; see src/registry.
  */
 #include "postgres.h"
 

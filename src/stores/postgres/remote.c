@@ -4,10 +4,11 @@
  *
  * Each query gets a connection of its own.  That follows a failover for free,
  * lets one server answer more clients than max_connections, and cannot hold up
- * a smart shutdown when the other server is this one.
+ * a smart shutdown when the other server is this one.  Nothing outlasts the
+ * query's transaction, so a pooler may stand in between.
  *
  * All waiting is on the latch.  In that mode libpq has no time-outs and would
- * stay on a silent host for ever, so we try a list's hosts one by one.
+ * stay on a silent address for ever, so we try the addresses one by one.
  */
 #include "postgres.h"
 
@@ -15,70 +16,31 @@
 #include "storage/latch.h"
 
 #include "server/clocks.h"
+#include "stores/postgres/hosts.h"
 #include "stores/postgres/remote.h"
 
-/* For each host, unless connect_timeout is given; and again for the query. */
+/* For each address, unless connect_timeout is given; and for each query. */
 #define TIMEOUT_US (3 * US_PER_SECOND)
 
-/* Well above the number of options that libpq has. */
-#define MAX_OPTIONS 128
+/*
+ * Every request starts with these words.  They make sure that we hear the
+ * warning of note_warning(), whatever the role's settings.  They also tell our
+ * requests from those of other clients, who may not heed that warning.
+ */
+#define REQUEST_START \
+	"SELECT snowflake_request.* FROM set_config('client_min_messages', 'warning', true), "
 
-static const char *
-option_value(const PQconninfoOption *options, const char *keyword)
+#define UNREPLICATED \
+	"the registry's synchronous standby did not confirm the commit"
+
+/* A connection, and what became of its last query. */
+typedef struct Link
 {
-	for (; options->keyword != NULL; options++)
-		if (strcmp(options->keyword, keyword) == 0 && options->val != NULL)
-			return options->val;
-	return "";
-}
-
-/* Element n of a list with commas, or NULL past its end. */
-static char *
-list_element(const char *list, int n)
-{
-	for (; n > 0; n--)
-	{
-		list = strchr(list, ',');
-		if (list++ == NULL)
-			return NULL;
-	}
-	return pnstrdup(list, strcspn(list, ","));
-}
-
-/* Can the option be a list, with an element for each host? */
-static bool
-is_per_host(const char *keyword)
-{
-	return strcmp(keyword, "host") == 0 || strcmp(keyword, "hostaddr") == 0 ||
-		   strcmp(keyword, "port") == 0;
-}
-
-/* Start connecting to host n of the list.  NULL past its end. */
-static PGconn *
-start_connection(const PQconninfoOption *options, int n)
-{
-	/* Our defaults come first, so that the options override them. */
-	const char *keywords[MAX_OPTIONS + 1] = {"fallback_application_name",
-											 "target_session_attrs"};
-	const char *values[MAX_OPTIONS + 1] = {"snowflake", "read-write"};
-	int count = 2;
-	bool exists = n == 0;
-
-	for (; options->keyword != NULL && count < MAX_OPTIONS; options++)
-	{
-		const char *element;
-
-		if (options->val == NULL)
-			continue;
-		element = is_per_host(options->keyword) ?
-					  list_element(options->val, n) :
-					  NULL;
-		exists |= element != NULL;
-		keywords[count] = options->keyword;
-		values[count++] = element ? element : options->val;
-	}
-	return exists ? PQconnectStartParams(keywords, values, false) : NULL;
-}
+	const Visit *visit;
+	PGconn *conn;
+	bool timed_out;
+	bool unreplicated;
+} Link;
 
 /* The first line of libpq's message.  It names hosts and roles, no password. */
 static char *
@@ -90,24 +52,39 @@ connection_error(PGconn *conn)
 }
 
 static char *
-finish_connection(const Visit *visit, PGconn *conn, int64 timeout_us)
+finish_connection(const Link *link, int64 timeout_us)
 {
 	int64 deadline_us = steady_clock_us() + timeout_us;
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+	PGconn *conn = link->conn;
 
 	while (status != PGRES_POLLING_OK)
 	{
+		int event = status == PGRES_POLLING_READING ? WL_SOCKET_READABLE :
+													  WL_SOCKET_WRITEABLE;
+
 		if (PQstatus(conn) == CONNECTION_BAD)
 			return connection_error(conn);
-		if (!visit->await(PQsocket(conn),
-						  status == PGRES_POLLING_READING ? WL_SOCKET_READABLE :
-															WL_SOCKET_WRITEABLE,
-						  deadline_us))
+		if (!link->visit->await(PQsocket(conn), event, deadline_us))
 			return psprintf("connection to \"%s\", port %s timed out",
 							PQhost(conn), PQport(conn));
 		status = PQconnectPoll(conn);
 	}
 	return NULL;
+}
+
+/*
+ * A commit whose wait for a synchronous standby is cancelled still succeeds,
+ * with a warning, though a failover could take it back.  That warning has no
+ * code of its own, and its words may be translated, so we go by its source.
+ */
+static void
+note_warning(void *arg, const PGresult *warning)
+{
+	const char *file = PQresultErrorField(warning, PG_DIAG_SOURCE_FILE);
+
+	if (file != NULL && strcmp(file, "syncrep.c") == 0)
+		((Link *) arg)->unreplicated = true;
 }
 
 static char *
@@ -131,9 +108,10 @@ take_result(PGconn *conn, const PGresult *result, RemoteQuery *query)
 
 /* The row comes before the commit, so it counts only once all has been read. */
 static char *
-run_query(const Visit *visit, PGconn *conn, RemoteQuery *query)
+run_query(Link *link, RemoteQuery *query)
 {
 	int64 deadline_us = steady_clock_us() + TIMEOUT_US;
+	PGconn *conn = link->conn;
 	char *problem = NULL;
 
 	/* A short query fits in a new socket's buffer, so this does not block. */
@@ -147,7 +125,10 @@ run_query(const Visit *visit, PGconn *conn, RemoteQuery *query)
 
 		if (PQisBusy(conn))
 		{
-			if (!visit->await(PQsocket(conn), WL_SOCKET_READABLE, deadline_us))
+			link->timed_out =
+				!link->visit->await(PQsocket(conn), WL_SOCKET_READABLE,
+									deadline_us);
+			if (link->timed_out)
 				return psprintf("\"%s\", port %s did not answer in time",
 								PQhost(conn), PQport(conn));
 			if (!PQconsumeInput(conn))
@@ -156,6 +137,8 @@ run_query(const Visit *visit, PGconn *conn, RemoteQuery *query)
 		}
 
 		result = PQgetResult(conn);
+		if (result == NULL && link->unreplicated)
+			return UNREPLICATED;
 		if (result == NULL)
 			return PQtransactionStatus(conn) == PQTRANS_IDLE ?
 					   NULL :
@@ -167,60 +150,105 @@ run_query(const Visit *visit, PGconn *conn, RemoteQuery *query)
 }
 
 /*
- * Has a slip moved the password to where messages quote it?  In a URI, an
- * unescaped "@" or "/" does, or a missing host.  Elsewhere an empty value does,
- * as in "user= password=secret".
+ * Connect to one address, if its server can write.  Returns NULL, or why not.
+ * The caller finishes the connection either way.
+ *
+ * target_session_attrs would go by what the server said at the start of the
+ * session.  PgBouncer repeats that to its clients even after a promotion.
+ */
+static char *
+open_link(Link *link, const char *conninfo, int64 timeout_us)
+{
+	RemoteQuery read_only = {
+		.sql =
+			"SELECT current_setting('transaction_read_only')::boolean::integer"};
+	char *problem;
+
+	link->conn = PQconnectStart(conninfo);
+	if (link->conn == NULL)
+		return "out of memory";
+	PQsetNoticeReceiver(link->conn, note_warning, link);
+
+	problem = finish_connection(link, timeout_us);
+	if (problem == NULL)
+		problem = run_query(link, &read_only);
+	if (problem == NULL && read_only.results[0])
+		return psprintf("\"%s\", port %s is read-only", PQhost(link->conn),
+						PQport(link->conn));
+	return problem;
+}
+
+/*
+ * A backend that waits for a synchronous standby does not notice that its
+ * client has gone, and keeps its connection slot and its locks.  Cancel the
+ * overdue ones of lease workers, and return whether there were any.
+ *
+ * PQcancel() could block for ever, and cannot reach those of an earlier visit.
  */
 static bool
-is_misread(const char *conninfo, const PQconninfoOption *options)
+cancel_stuck_commits(const Visit *visit, const char *conninfo, int64 timeout_us)
 {
-	const char *port = option_value(options, "port");
+	RemoteQuery cancel = {
+		.sql =
+			"SELECT count(pg_cancel_backend(pid)) FROM pg_stat_activity "
+			"WHERE wait_event = 'SyncRep' AND usename = current_user "
+			"AND starts_with(query, $1) AND query_start < now() - interval '2 s'",
+		.parameter_count = 1,
+		.parameters = {REQUEST_START},
+	};
+	Link link = {.visit = visit};
 
-	for (const PQconninfoOption *option = options; option->keyword; option++)
-		if (option->val != NULL && option->dispchar[0] != '*' &&
-			strstr(option->val, "password=") != NULL)
-			return true;
+	if (open_link(&link, conninfo, timeout_us) == NULL)
+		(void) run_query(&link, &cancel);
+	PQfinish(link.conn);
+	return cancel.results[0] > 0;
+}
 
-	return port[strspn(port, "0123456789, ")] != '\0' ||
-		   (strstr(conninfo, "://") != NULL &&
-			(strchr(option_value(options, "host"), '@') != NULL ||
-			 strchr(option_value(options, "dbname"), '@') != NULL));
+/* Returns NULL, or why the query failed.  Sets *sent if the address was of use. */
+static char *
+run_at(const Visit *visit, const char *conninfo, int64 timeout_us,
+	   RemoteQuery *query, bool *sent)
+{
+	Link link = {.visit = visit};
+	char *problem = open_link(&link, conninfo, timeout_us);
+
+	*sent = problem == NULL;
+	if (*sent)
+		problem = run_query(&link, query);
+	PQfinish(link.conn);
+
+	/* A lock that we could not get may be that of our own last request. */
+	if (*sent &&
+		(link.timed_out || query->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE) &&
+		cancel_stuck_commits(visit, conninfo, timeout_us))
+		return UNREPLICATED;
+	return problem;
 }
 
 /* Run the query on the first writable host.  Returns NULL, or why it failed. */
 char *
 remote_run(const Visit *visit, RemoteQuery *query)
 {
-	const char *conninfo = visit->setting;
+	Hosts hosts;
+	char *problem = hosts_parse(visit->setting, &hosts);
+	int64 timeout_us = hosts.timeout_s > 0 ?
+						   min64(hosts.timeout_s, 3600) * US_PER_SECOND :
+						   TIMEOUT_US;
+	char *conninfo;
 
-	/* libpq's own complaint could quote the password. */
-	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-	char *problem = NULL;
-	bool connected = false;
-	int64 timeout_us;
-	PGconn *conn;
+	if (problem != NULL)
+		return problem;
+	query->sql = psprintf(REQUEST_START "(%s) snowflake_request", query->sql);
 
-	if (options == NULL || is_misread(conninfo, options))
+	while ((conninfo = hosts_next(&hosts)) != NULL)
 	{
-		PQconninfoFree(options);
-		return "the connection string is not valid, or is a URI with characters that need percent-encoding";
+		bool sent;
+		char *failure = run_at(visit, conninfo, timeout_us, query, &sent);
+
+		if (sent)
+			return failure;
+		problem = problem ? psprintf("%s; %s", problem, failure) : failure;
 	}
-
-	timeout_us = strtol(option_value(options, "connect_timeout"), NULL, 10);
-	timeout_us =
-		timeout_us > 0 ? min64(timeout_us, 3600) * US_PER_SECOND : TIMEOUT_US;
-
-	for (int n = 0; !connected && (conn = start_connection(options, n)); n++)
-	{
-		char *failure = finish_connection(visit, conn, timeout_us);
-
-		connected = failure == NULL;
-		if (connected)
-			problem = run_query(visit, conn, query);
-		else
-			problem = problem ? psprintf("%s; %s", problem, failure) : failure;
-		PQfinish(conn);
-	}
-	PQconninfoFree(options);
-	return connected || problem ? problem : "out of memory";
+	Assert(problem != NULL);
+	return problem;
 }
