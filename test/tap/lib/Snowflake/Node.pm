@@ -277,10 +277,10 @@ statement_timeout wakes a sleeping session only if $offset is not positive.
 
 Moves the clock relative to its last offset.
 
-=item $node->stop_clock
+=item $node->stop_clock([$unix_seconds])
 
-Holds the clock at its next whole second until C<set_clock> or C<step_clock>.
-PostgreSQL's own timeouts never expire meanwhile.
+Holds the clock at that instant, or at its next whole second, until C<set_clock>
+or C<step_clock>. PostgreSQL's own timeouts never expire meanwhile.
 
 =item $node->speed_up_clock($factor)
 
@@ -305,10 +305,11 @@ sub step_clock
 
 sub stop_clock
 {
-	my ($self) = @_;
-	my $instant = time + $self->{clock_offset} + 1;
+	my ($self, $instant) = @_;
 
-	return $self->_write_clock(strftime('%Y-%m-%d %H:%M:%S', gmtime $instant));
+	$instant //= int(time + $self->{clock_offset} + 1);
+	return $self->_write_clock(strftime('%Y-%m-%d %H:%M:%S', gmtime $instant)
+		  . sprintf('.%06d', ($instant - int $instant) * 1e6));
 }
 
 sub speed_up_clock
