@@ -10,6 +10,7 @@ use PostgreSQL::Test::Cluster ();
 use PostgreSQL::Test::Utils ();
 use Snowflake::Store::Lessee;
 use Snowflake::Store::ZooKeeper;
+use Snowflake::Test qw(shim);
 use Test::More;
 
 # From ZooKeeper's protocol
@@ -20,14 +21,20 @@ my ($NO_NODE, $BAD_VERSION, $NODE_EXISTS, $THROTTLED) = (-101, -103, -110, -127)
 my $zookeeper = Snowflake::Store::ZooKeeper->start;
 my ($port) = $zookeeper->ports;
 my $dead = PostgreSQL::Test::Cluster::get_free_port();
-my $node = Snowflake::Store::Lessee->create('main', '');
+my $node = do
+{
+	local $ENV{LD_PRELOAD} = shim('two_addresses');
+	Snowflake::Store::Lessee->create('main', '');
+};
 
 local $SIG{PIPE} = 'IGNORE';
 
 # A host that the kernel connects to, and that is silent unless the test speaks.
 sub listener
 {
-	return IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 100)
+	my ($address) = @_;
+
+	return IO::Socket::INET->new(LocalAddr => $address // '127.0.0.1', Listen => 100)
 	  // die "could not listen: $!\n";
 }
 
@@ -65,21 +72,32 @@ sub greet
 sub serve
 {
 	my ($socket, $code, $body) = @_;
-	my ($id, $operation) = unpack 'l> l>', receive($socket);
+	my $request = receive($socket);
+	my ($id, $operation) = unpack 'l> l>', $request;
 
 	$socket->syswrite(pack 'N/a', pack('l> Q> l>', $id, 1, $code) . ($body // ''))
 	  if defined $code;
-	return $OPERATION{$operation};
+	return $OPERATION{$operation} unless $OPERATION{$operation} eq 'set';
+	return 'set if version ' . unpack 'l>', substr $request, -4;
 }
 
-# Answers one read: with this text, or else that there is no such node.
+# Answers one read: with this text at version 41, or else that there is no such node.
 sub serve_read
 {
 	my ($socket, $text) = @_;
 
 	return join ' ', serve($socket, 0, pack 'N/a', '/'),
-	  serve($socket, defined $text ? (0, pack 'N/a x68', $text) : $NO_NODE);
+	  serve($socket, defined $text ? (0, pack 'N/a x32 N x32', $text, 41) : $NO_NODE);
 }
+
+# One name for two IP addresses, of which the first is silent
+my $twin = listener("127.0.0.2:$port");
+
+$node->renews_ok($zookeeper->address(host => 'two.invalid'),
+	"a name's silent IP address is passed over");
+ok(IO::Select->new($twin)->can_read(0), 'after it was tried');
+$node->renews_ok($zookeeper->address(host => 'two.invalid', timeout => 3600),
+	'and is not tried again');
 
 # Dead and silent hosts
 my $silent = listener();
@@ -128,7 +146,7 @@ $node->start;
 is(serve_read($socket), 'sync get', 'a read follows a sync');
 is(serve($socket, $NODE_EXISTS), 'create', 'a new record is created');
 is(serve_read($socket, $vacant), 'sync get', 'after a lost race it is read again');
-is(serve($socket, $BAD_VERSION), 'set', 'an old record is replaced');
+is(serve($socket, $BAD_VERSION), 'set if version 41', 'an old record is replaced only if unchanged');
 is(serve_read($socket), 'sync get', 'and after that race too');
 is(serve($socket), 'create', 'this write gets no answer');
 close $socket;
@@ -148,7 +166,7 @@ $node->problem_like(qr/^ZooKeeper refused to read the key lease-0-7 /,
 is($node->count_in_log(qr/snowflake leased/), 2,
 	'none of these writes was a grant');
 
-# A shutdown, with a request that is never answered and a silent host after it
+# A shutdown while a request waits for its answer
 ($socket) = greet($host);
 serve($socket);
 ok($node->stop('fast', fail_ok => 1), 'a silent host does not hold up a stop');

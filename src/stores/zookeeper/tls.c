@@ -69,6 +69,10 @@ tls_load(const StoreAddress *address, SSL_CTX **context)
 		!SSL_CTX_set_min_proto_version(*context, TLS1_2_VERSION))
 		return psprintf("could not set up TLS: %s", last_reason());
 
+	/* Each message states its length, so none can be cut short unnoticed. */
+#ifdef SSL_OP_IGNORE_UNEXPECTED_EOF
+	SSL_CTX_set_options(*context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+#endif
 	SSL_CTX_set_verify(*context, SSL_VERIFY_PEER, NULL);
 	if (!SSL_CTX_load_verify_locations(*context, address->ca_file, NULL))
 		return file_problem("ca_file", address->ca_file);
@@ -105,7 +109,7 @@ tls_problem(BIO *chain)
 		return psprintf("its certificate is not trusted: %s",
 						X509_verify_cert_error_string(SSL_get_verify_result(ssl)));
 	if (!SSL_is_init_finished(ssl) && ERR_peek_error() == 0)
-		return "TLS failed: the connection was closed";
+		return "TLS failed: it hung up (is this its secureClientPort?)";
 	return ERR_peek_error() != 0 ? psprintf("TLS failed: %s", last_reason()) :
 								   NULL;
 }
