@@ -8,7 +8,7 @@ Snowflake::Proxy - a loopback connection to a store that can be made to fail
 
 =head1 DESCRIPTION
 
-Each change of behaviour ends the connections that are open.
+Each change of behaviour, C<deliver> apart, ends the connections that are open.
 
 =over
 
@@ -33,6 +33,14 @@ closes the connection instead of passing the answer on.
 
 How many answers it has lost so far.
 
+=item $proxy->hold_write
+
+=item $proxy->is_holding
+
+=item $proxy->deliver
+
+From now on, it stands still at the first write, until it is told to deliver it.
+
 =item $proxy->mend
 
 From now on, it passes everything on again.
@@ -49,16 +57,19 @@ use IO::Select ();
 use IO::Socket::INET ();
 use POSIX ();
 use PostgreSQL::Test::Utils qw(append_to_file);
+use Snowflake::Test qw(poll_until);
 
 sub start
 {
 	my ($class, $store) = @_;
+	my $directory = PostgreSQL::Test::Utils::tempdir();
 	my $listener = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 16)
 	  or croak "could not listen: $!";
 	my $self = bless {
 		store => $store,
 		listener => $listener,
-		tally => PostgreSQL::Test::Utils::tempdir() . '/lost'
+		lost_file => "$directory/lost",
+		holding_file => "$directory/holding"
 	}, $class;
 
 	$self->mend;
@@ -66,7 +77,10 @@ sub start
 }
 
 sub port { my ($self) = @_; return $self->{listener}->sockport; }
-sub lost { my ($self) = @_; return -s $self->{tally} || 0; }
+sub lost { my ($self) = @_; return -s $self->{lost_file} || 0; }
+sub is_holding { my ($self) = @_; return -e $self->{holding_file}; }
+sub deliver { my ($self) = @_; return unlink $self->{holding_file}; }
+sub hold_write { my ($self) = @_; return $self->_become('holding'); }
 sub cut { my ($self) = @_; return $self->_become('cut'); }
 sub lose_answers { my ($self) = @_; return $self->_become('lossy'); }
 sub mend { my ($self) = @_; return $self->_become('sound'); }
@@ -128,14 +142,19 @@ sub _serve
 
 		if ($count && !$is_doomed{$from})
 		{
-			$is_doomed{$to} = 1
-			  if $mode eq 'lossy'
-			  && $is_client{$from}
-			  && $self->{store}->is_write($bytes);
+			my $is_write = $is_client{$from} && $self->{store}->is_write($bytes);
+
+			$is_doomed{$to} = 1 if $is_write && $mode eq 'lossy';
+			if ($is_write && $mode eq 'holding')
+			{
+				append_to_file($self->{holding_file}, '');
+				poll_until('the order to deliver', sub { !$self->is_holding });
+				$mode = 'sound';
+			}
 			print {$to} $bytes;
 			next;
 		}
-		append_to_file($self->{tally}, '.') if $count;
+		append_to_file($self->{lost_file}, '.') if $count;
 		$sockets->remove($from, $to);
 		delete @$_{ $from, $to } for \%peer, \%is_client, \%is_doomed;
 		close $_ for $from, $to;
