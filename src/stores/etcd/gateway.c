@@ -66,7 +66,10 @@ explain(const HttpAnswer *http, const JsonbValue *json)
 		return message;
 	if (http->status == HTTP_NOT_FOUND)
 		return "this is not the client port of etcd 3.4 or later, or enable-grpc-gateway is off (HTTP status 404)";
-	return psprintf(NOT_ETCD " (HTTP status %ld)", http->status);
+	if (http->status != HTTP_OK)
+		return psprintf("the request failed with HTTP status %ld",
+						http->status);
+	return NOT_ETCD;
 }
 
 /* Send a call once.  *answer is set to any JSON that comes back, or to NULL. */

@@ -30,10 +30,11 @@ json_from_bytes(const char *bytes)
 {
 	int length = (int) strlen(bytes);
 	int room = pg_b64_enc_len(length);
-	char *base64 = palloc0(room + 1);
+	char *base64 = palloc(room);
 
-	(void) pg_b64_encode((const void *) bytes, length, base64, room);
-	return psprintf("\"%s\"", base64);
+	length = pg_b64_encode((const void *) bytes, length, base64, room);
+	Assert(length >= 0);
+	return psprintf("\"%.*s\"", length, base64);
 }
 
 /*
