@@ -105,4 +105,19 @@ problem_ok($node, $etcd->address(@credentials),
 renewed_ok($node, address_with($tls->issue(''), @credentials),
 	'and a certificate without one is taken');
 
+my ($server_certificate, $server_key) = (file_with(''), file_with(''));
+output_of(
+	qw(openssl req -x509 -nodes -subj /CN=server),
+	qw(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1),
+	qw(-addext extendedKeyUsage=serverAuth -addext subjectAltName=IP:127.0.0.1),
+	-CA => $tls->authority,
+	-CAkey => $tls->authority =~ s/crt\z/key/r,
+	-out => $server_certificate,
+	-keyout => $server_key);
+my $server_only = Snowflake::Store::Etcd->start(
+	tls => $tls,
+	flags => [ "--cert-file=$server_certificate", "--key-file=$server_key" ]);
+problem_ok($node, $server_only->address, qr/not valid for a client too/,
+	"a certificate of etcd's that its gateway cannot use");
+
 done_testing();

@@ -53,8 +53,8 @@ explain(const HttpAnswer *http, const JsonbValue *json)
 		 "authentication is on, so the address needs a credentials_file"},
 		{"CommonName of client sending a request against gateway",
 		 "with authentication on, etcd's gateway refuses a client certificate that has a common name (CN)"},
-		{"connection error: desc",
-		 "etcd's gateway could not connect to etcd itself, for which etcd's certificate must be valid for a client too"},
+		{"\"message\":\"connection ",
+		 "etcd's gateway could not reach etcd itself, as when etcd's certificate is not valid for a client too"},
 	};
 	const char *message = json_as_text(json_field(json, "message"));
 

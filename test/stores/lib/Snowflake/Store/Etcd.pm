@@ -51,7 +51,7 @@ Returns a cluster that serves. Options:
 
   nodes  how many; by default 1
   tls    a Snowflake::Store::Certificates; clients then need a certificate too
-  flags  more arguments for etcd
+  flags  more arguments for etcd, which override ours
 
 =cut
 
@@ -110,8 +110,7 @@ sub _command
 		'--advertise-client-urls=' . $self->_url($index),
 		"--listen-peer-urls=$peers[$index]",
 		"--initial-advertise-peer-urls=$peers[$index]",
-		'--initial-cluster=' . join(',', map { "node$_=$peers[$_]" } keys @peers),
-		@{ $self->{flags} // [] });
+		'--initial-cluster=' . join(',', map { "node$_=$peers[$_]" } keys @peers));
 
 	return @command unless $self->{tls};
 	my ($certificate, $key) = $self->{tls}->issue('server');
@@ -205,7 +204,7 @@ sub resume
 
 	$self->{daemons}[$_] //=
 	  Snowflake::Daemon->start("$self->{label}_$_", $self->{ports}[$_],
-		$self->_command($_))
+		$self->_command($_), @{ $self->{flags} // [] })
 	  for $self->_indexes(@indexes);
 	return if 2 * $self->_running <= @{ $self->{ports} };
 
