@@ -90,24 +90,29 @@ for my $way (sort keys %WAYS)
 
 # An old snapshot sees the row versions from before the copy, whose shadows are
 # NULL. The transaction holds no lock on the table, so only a wait for its
-# snapshot can keep the swap from showing it those.
+# snapshot can keep the swap from showing it those. The column has no index, as a
+# concurrent build would do that waiting by itself.
 create_table();
+$node->sql('ALTER TABLE t ALTER id TYPE bigint, ADD code integer; UPDATE t SET code = id');
 my ($reader, $converter) = ($node->session, $node->session);
-my $reader_pid = $reader->query_safe('SELECT pg_backend_pid()');
 my $pid = $converter->query_safe('SELECT pg_backend_pid()');
 
 $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
-$converter->query_until(qr/started/,
-	"\\echo started\nSET ROLE owner; $WAYS{online}\nSELECT 'ended';\n");
+$converter->query_until(qr/started/, <<~'SQL');
+	\echo started
+	SET ROLE owner;
+	SELECT snowflake_convert_plan('{t}', also => '{t.code}') \gexec
+	SELECT 'ended';
+	SQL
 $node->poll_query_until('postgres', <<~"SQL") or die "no wait and no end\n";
-	SELECT $reader_pid = ANY (pg_blocking_pids(pid)) OR query LIKE '%''ended''%'
+	SELECT (query LIKE '%swap(%' AND wait_event = 'PgSleep') OR query LIKE '%''ended''%'
 	FROM pg_stat_activity WHERE pid = $pid
 	SQL
-is(outcome($reader, 'SELECT count(*), count(id), sum(id) FROM t'),
-	'100|100|5050', 'a snapshot from before the copy sees every key');
+is(outcome($reader, 'SELECT count(*), count(code), sum(code) FROM t'),
+	'100|100|5050', 'a snapshot from before the copy sees every value');
 $reader->quit;
 $converter->query_until(qr/ended/, '');
-is(outcome($converter, 'SELECT pg_typeof(max(id)), sum(id) FROM t'),
+is(outcome($converter, 'SELECT pg_typeof(max(code)), sum(code) FROM t'),
 	'bigint|5050', 'and the conversion ends after it');
 $converter->quit;
 
