@@ -58,7 +58,8 @@ CHECK_PARTS = $(addprefix src/api/check/, server.sql dates.sql widths.sql \
 	partitions.sql check.sql)
 CONVERT_PARTS = $(addprefix src/api/convert/, arguments.sql analysis.sql \
 	functions.sql recreate.sql blockers.sql notices.sql locks.sql rehearsal.sql \
-	offline.sql shadows.sql online_blockers.sql copy.sql swap.sql plan.sql)
+	partition_indexes.sql offline.sql shadows.sql online_blockers.sql copy.sql \
+	swap.sql plan.sql)
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
 	counters.sql columns.sql defaults.sql) $(CHECK_PARTS) $(CONVERT_PARTS)

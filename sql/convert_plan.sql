@@ -46,6 +46,28 @@ SELECT convalidated, obj_description(oid) FROM pg_constraint WHERE conname = 'li
 INSERT INTO orders DEFAULT VALUES RETURNING id \gset
 INSERT INTO lines (order_id) VALUES (:id) RETURNING order_id > 2^32;
 
+-- A unique index that a client built after a failed copy is dropped and built later.
+SET client_min_messages = warning;
+CREATE TABLE early (id serial PRIMARY KEY, n int, twice int GENERATED ALWAYS AS (2 * n) STORED);
+INSERT INTO early (n) VALUES (1), (2);
+SELECT statement FROM snowflake_convert_plan('{early}') statement WHERE statement ~ 'add_shadows|CREATE' \gexec
+SELECT snowflake_convert_plan('{early}');
+
+-- The copy fires no trigger on a generated column, and a check may need the caller's path.
+CREATE FUNCTION complain() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'fired'; END $$;
+CREATE TRIGGER complain AFTER UPDATE OF twice ON early FOR EACH ROW EXECUTE FUNCTION complain();
+CREATE FUNCTION least_n() RETURNS int RETURN 0;
+CREATE FUNCTION is_sound(n int) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN RETURN n > least_n(); END $$;
+ALTER TABLE early ADD CHECK (is_sound(n));
+SELECT snowflake_convert_plan('{early}') \gexec
+SELECT id, pg_typeof(id) FROM early ORDER BY id;
+
+-- A function that lists a row's columns is warned of.
+CREATE TABLE ordered (id int PRIMARY KEY, n int);
+CREATE FUNCTION listed() RETURNS SETOF ordered LANGUAGE sql AS 'SELECT id, n FROM ordered';
+SELECT count(*) > 0 FROM snowflake_convert_plan('{ordered}');
+RESET client_min_messages;
+
 -- A bigint key needs only the swap.
 CREATE TABLE big (id bigserial PRIMARY KEY);
 SELECT snowflake_convert_plan('{big}', 'js53') \gexec

@@ -49,6 +49,7 @@ my %USES = (
 	  "INSERT INTO t (label) VALUES ('new') RETURNING label = id::text",
 	'%ROWTYPE' => 'SELECT newest_by_rowtype() = max(id)::text FROM t',
 	'%TYPE' => 'SELECT newest_by_type() = max(id)::text FROM t',
+	'a caller' => 'SELECT newest_by_call() = max(id)::text FROM t',
 	'a record' => 'SELECT newest_by_record() = max(id)::text FROM t');
 
 for my $way (sort keys %WAYS)
@@ -69,6 +70,10 @@ for my $way (sort keys %WAYS)
 			CREATE FUNCTION newest_by_record() RETURNS text LANGUAGE plpgsql
 			AS 'DECLARE r record;
 				BEGIN SELECT * INTO r FROM t ORDER BY id DESC; RETURN r.id::text; END';
+			CREATE FUNCTION all_rows() RETURNS SETOF t LANGUAGE sql AS 'TABLE t';
+			CREATE FUNCTION newest_by_call() RETURNS text LANGUAGE plpgsql
+			AS 'DECLARE r record;
+				BEGIN SELECT * INTO r FROM all_rows() ORDER BY id DESC; RETURN r.id::text; END';
 			SET ROLE owner;
 			CREATE TRIGGER label BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION label();
 			SQL
@@ -77,7 +82,7 @@ for my $way (sort keys %WAYS)
 
 		# Only its owner can make an ordinary function compile again.
 		my @uses = ('a row trigger');
-		push @uses, '%ROWTYPE', '%TYPE', 'a record' if $author eq 'owner';
+		push @uses, '%ROWTYPE', '%TYPE', 'a record', 'a caller' if $author eq 'owner';
 
 		$session->query_safe($USES{$_}) for @uses;
 		$node->sql("SET ROLE owner; $WAYS{$way}");

@@ -8,13 +8,16 @@ CREATE TYPE snowflake_internal.copy_progress AS (
     report_at timestamptz, pause interval, done boolean);
 
 -- The triggers and rules that the copy's UPDATE would fire.  One with a list of
--- columns cannot name a shadow.
+-- columns cannot name a shadow, but any update counts as one of a generated column.
 CREATE FUNCTION snowflake_internal.update_actions(relation regclass)
 RETURNS TABLE (kind text, name name, state "char")
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
     WHERE tgrelid = relation AND NOT tgisinternal AND tgenabled <> 'D'
-      AND tgtype & 16 <> 0 AND cardinality(tgattr) = 0 -- 16 is the bit for UPDATE
+      AND tgtype & 16 <> 0 -- the bit for UPDATE
+      AND (cardinality(tgattr) = 0
+           OR EXISTS (SELECT FROM pg_attribute
+                      WHERE attrelid = relation AND attnum = ANY (tgattr) AND attgenerated <> ''))
       AND NOT snowflake_internal.is_filler(proname)
     UNION ALL
     SELECT 'RULE', rulename, ev_enabled FROM pg_rewrite
@@ -33,22 +36,26 @@ $$;
 -- Only a superuser can keep triggers from firing in one session.  So we disable
 -- them and enable them again within our transaction.  Nobody else sees that, as
 -- the lock that it needs keeps out their writes until we commit.
-CREATE FUNCTION snowflake_internal.copy_pages(relation regclass, first bigint, count integer)
+CREATE FUNCTION snowflake_internal.copy_pages(relation regclass, first bigint, count integer, path text)
 RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     disable text[];
     enable text[];
     update text;
+    start tid := format('(%s,0)', first);
+    stop tid := format('(%s,0)', first + count);
     copied bigint;
 BEGIN
     SELECT array_agg(snowflake_internal.firing_statement(relation, kind, name, 'D')),
            array_agg(snowflake_internal.firing_statement(relation, kind, name, state))
     INTO disable, enable FROM snowflake_internal.update_actions(relation);
 
-    SELECT format('UPDATE ONLY %s SET %s WHERE ctid >= $1 AND ctid < $2 AND (%s)', relation,
+    -- The shadow's constraint leaves it no other value than its column's, or NULL.
+    SELECT format('UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.>=) $1'
+                  ' AND ctid OPERATOR(pg_catalog.<) $2 AND (%s)', relation,
                   string_agg(format('%I = %I', shadow, col), ', '),
-                  string_agg(format('%I IS DISTINCT FROM %I', shadow, col), ' OR '))
+                  string_agg(format('%I IS NULL AND %I IS NOT NULL', shadow, col), ' OR '))
     INTO update FROM snowflake_internal.shadows(relation) HAVING count(*) > 0;
     IF update IS NULL THEN
         RAISE object_not_in_prerequisite_state USING
@@ -57,8 +64,12 @@ BEGIN
     END IF;
 
     PERFORM snowflake_internal.run(coalesce(disable, '{}'));
-    EXECUTE update USING format('(%s,0)', first)::tid, format('(%s,0)', first + count)::tid;
+
+    -- The functions in the table's checks and indexes may need the caller's path.
+    PERFORM set_config('search_path', path, true);
+    EXECUTE update USING start, stop;
     GET DIAGNOSTICS copied = ROW_COUNT;
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
     -- ALTER TABLE refuses a table that has checks pending.
     PERFORM snowflake_internal.run('SET CONSTRAINTS ALL IMMEDIATE'::text || enable);
@@ -68,7 +79,7 @@ $$;
 
 -- Copies one batch, and sizes the next so that it takes about 25 ms.
 CREATE FUNCTION snowflake_internal.copy_batch(
-    relation regclass, progress snowflake_internal.copy_progress)
+    relation regclass, progress snowflake_internal.copy_progress, path text)
 RETURNS snowflake_internal.copy_progress
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -90,7 +101,7 @@ BEGIN
         -- The application may hold a row that we need, and be about to need ours.
         PERFORM snowflake_internal.limit_lock_waits(snowflake_internal.lock_budget('20 ms'));
         progress.rows_copied := progress.rows_copied
-            + snowflake_internal.copy_pages(relation, progress.next_page, progress.batch_pages);
+            + snowflake_internal.copy_pages(relation, progress.next_page, progress.batch_pages, path);
         progress.next_page := progress.next_page + progress.batch_pages;
 
         -- Pages that an earlier run has filled go quickly, so the size has a bound.
@@ -127,7 +138,8 @@ BEGIN
     COMMIT;
     LOOP
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        progress := snowflake_internal.copy_batch(relation, progress);
+        progress := snowflake_internal.copy_batch(relation, progress,
+                                                  pg_catalog.current_setting('search_path'));
         COMMIT;
         EXIT WHEN progress.done;
         PERFORM pg_catalog.pg_sleep_for(progress.pause);

@@ -7,33 +7,56 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_proc WHERE oid = function
 $$;
 
--- The users' functions that mention one of these relations, take its rows, or
--- are its triggers.
-CREATE FUNCTION snowflake_internal.functions_using(relations regclass[]) RETURNS SETOF oid
-LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH used AS MATERIALIZED (
-        SELECT oid, relname, reltype FROM unnest(relations) rel JOIN pg_class ON oid = rel
-    ), odd AS MATERIALIZED (
-        SELECT quote_ident(relname) FROM used WHERE translate(relname, '_', '') ~ '[[:space:][:punct:]]'
-    )
-    SELECT p.oid
+CREATE FUNCTION snowflake_internal.user_functions() RETURNS TABLE (oid oid, prosrc text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT p.oid, p.prosrc
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE lanname NOT IN ('c', 'internal')
       AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace,
                                'snowflake_internal'::regnamespace)
       AND NOT snowflake_internal.is_filler(proname)
-      AND (p.oid IN (SELECT tgfoid FROM used JOIN pg_trigger ON tgrelid = used.oid)
-           OR p.oid IN (SELECT u.id
-                        FROM used, snowflake_internal.users_of('pg_type', reltype, NULL) u
-                        WHERE u.class = 'pg_proc'::regclass
-                        UNION ALL
-                        SELECT u.id
-                        FROM used, snowflake_internal.users_of('pg_class', used.oid, NULL) u
-                        WHERE u.class = 'pg_proc'::regclass)
-           OR NOT snowflake_internal.is_extension_member('pg_proc', p.oid)
-              AND (EXISTS (SELECT FROM odd WHERE strpos(prosrc, quote_ident) > 0)
-                   OR (SELECT bool_or(word[1] IN (SELECT lower(relname) FROM used))
-                       FROM regexp_matches(lower(prosrc), '(?:[^[:space:][:punct:]]|_)+', 'g') word)))
+$$;
+
+-- The users' functions whose bodies have one of these names in them.
+CREATE FUNCTION snowflake_internal.functions_naming(names name[]) RETURNS SETOF oid
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH odd AS MATERIALIZED (
+        SELECT quote_ident(name) FROM unnest(names) name
+        WHERE translate(name, '_', '') ~ '[[:space:][:punct:]]'
+    )
+    SELECT p.oid FROM snowflake_internal.user_functions() p
+    WHERE cardinality(names) > 0 AND NOT snowflake_internal.is_extension_member('pg_proc', p.oid)
+      AND (EXISTS (SELECT FROM odd WHERE strpos(prosrc, quote_ident) > 0)
+           OR (SELECT bool_or(word[1] IN (SELECT lower(unnest(names))))
+               FROM regexp_matches(lower(prosrc), '(?:[^[:space:][:punct:]]|_)+', 'g') word))
+$$;
+
+-- The functions that take or return rows of these relations.
+CREATE FUNCTION snowflake_internal.row_functions(relations regclass[]) RETURNS SETOF oid
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT u.id
+    FROM unnest(relations) rel JOIN pg_class c ON c.oid = rel JOIN pg_type t ON t.oid = reltype,
+         unnest(ARRAY[t.oid, typarray]) type, snowflake_internal.users_of('pg_type', type, NULL) u
+    WHERE u.class = 'pg_proc'::regclass
+$$;
+
+-- The users' functions that mention one of these relations, are its triggers, or
+-- handle its rows, as the caller of a function that returns them does too.
+CREATE FUNCTION snowflake_internal.functions_using(relations regclass[]) RETURNS SETOF oid
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT oid FROM snowflake_internal.user_functions()
+    INTERSECT (
+        SELECT tgfoid FROM unnest(relations) rel JOIN pg_trigger ON tgrelid = rel
+        UNION
+        SELECT snowflake_internal.row_functions(relations)
+        UNION
+        SELECT u.id FROM unnest(relations) rel, snowflake_internal.users_of('pg_class', rel, NULL) u
+        WHERE u.class = 'pg_proc'::regclass
+        UNION
+        SELECT snowflake_internal.functions_naming(ARRAY(
+            SELECT relname FROM unnest(relations) rel JOIN pg_class ON oid = rel
+            UNION
+            SELECT proname FROM snowflake_internal.row_functions(relations) id JOIN pg_proc ON oid = id)))
 $$;
 
 -- The PL/pgSQL functions that open sessions may have compiled for a narrow type.

@@ -124,12 +124,27 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE rel IS NOT NULL GROUP BY rel ORDER BY max(rank), rel)
 $$;
 
+-- Printing a view, rule or policy takes a weak lock on every table that it reads,
+-- until the transaction ends.  This takes those, or returns false after "wait".
+CREATE FUNCTION snowflake_internal.lock_definitions(job snowflake_internal.job, wait interval)
+RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+BEGIN
+    PERFORM snowflake_internal.limit_lock_waits(wait);
+    PERFORM snowflake_internal.creation(d) FROM unnest(job.dependents) d;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END
+$$;
+
 -- Locks all that a job changes, and returns the job as it then stands.
 CREATE FUNCTION snowflake_internal.lock_job(job snowflake_internal.job)
 RETURNS snowflake_internal.job
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     locked regclass[];
+    give_up_at timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout')::interval, '0');
 BEGIN
     -- An older snapshot would miss what was committed while we waited.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -146,13 +161,20 @@ BEGIN
             PERFORM snowflake_internal.lock_all(locked, 'ACCESS EXCLUSIVE');
             job := snowflake_internal.analyze_job(job.keys, job.also, job.layout);
             IF EXISTS (SELECT unnest(snowflake_internal.relations_to_lock(job))
-                       EXCEPT SELECT unnest(locked)) THEN
+                       EXCEPT SELECT unnest(locked))
+               OR NOT snowflake_internal.lock_definitions(job, snowflake_internal.lock_budget('10 ms'))
+            THEN
                 RAISE SQLSTATE 'SF000';
             END IF;
             RETURN job;
         EXCEPTION WHEN SQLSTATE 'SF000' THEN
-            CONTINUE;
+            IF clock_timestamp() > give_up_at THEN
+                RAISE lock_not_available USING
+                    MESSAGE = 'could not lock what the dependents read within lock_timeout',
+                    HINT = 'Look in pg_stat_activity for a long transaction that uses it, then try again.';
+            END IF;
         END;
+        PERFORM pg_sleep(0.1 + 0.1 * random());
     END LOOP;
 END
 $$;

@@ -13,8 +13,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                  FROM unnest((job).narrow) WHERE parents = 0 GROUP BY rel
                  ORDER BY rel NOT IN (SELECT rel FROM unnest((job).keys)), rel::text COLLATE "C")
         -- The server rebuilds indexes and statistics objects, but forgets this much.
-        || ARRAY(SELECT unnest(snowflake_internal.index_targets(id))
-                 FROM snowflake_internal.narrow_indexes(job) id)
+        || ARRAY(SELECT unnest(coalesce(snowflake_internal.partition_index_statements(id),
+                                        snowflake_internal.index_targets(id)))
+                 FROM snowflake_internal.narrow_indexes(job) id ORDER BY id::regclass::text COLLATE "C")
         || ARRAY(SELECT unnest((snowflake_internal.statistics_statements(id))[2:])
                  FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id
                  JOIN pg_statistic_ext ON oid = id WHERE pg_has_role(stxowner, 'USAGE'))

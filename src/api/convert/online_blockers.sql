@@ -26,6 +26,11 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         WHERE snowflake_internal.may_alter(relation)
           AND NOT snowflake_internal.may_create(relnamespace, relowner)
         UNION ALL
+        -- The worker would compare whole rows, shadows included, and skip every change.
+        SELECT 'its subscription finds rows by all of their columns', 'Give it a primary key'
+        WHERE EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = relation)
+          AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = relation AND (indisprimary OR indisreplident))
+        UNION ALL
         SELECT 'row-level security could hide rows from the copy',
                format('Run ALTER TABLE %s NO FORCE ROW LEVEL SECURITY until the swap', relation)
         WHERE row_security_active(relation)
@@ -91,18 +96,20 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- A subscriber stops at a column that it lacks.  Before PostgreSQL 15 there is no
--- field for a list of columns, so we look for it by name.
+-- field for a list of columns, so we look for it by name.  With such a list, a
+-- table whose replica identity is the whole row refuses every update.
 CREATE FUNCTION snowflake_internal.publication_obstacles(job snowflake_internal.job)
 RETURNS TABLE (rel regclass, obstacle text, remedy text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT rel, format('publication %I would send its shadows to the subscribers', pubname),
-           'Publish it with a list of its columns'
+           CASE WHEN relreplident <> 'f' THEN 'Publish it with a list of its columns' END
     FROM snowflake_internal.narrow_tables(job) rel
     JOIN pg_class c ON c.oid = rel
     JOIN pg_namespace n ON n.oid = relnamespace
     JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname)
     JOIN pg_publication p USING (pubname)
-    WHERE NOT EXISTS (SELECT FROM pg_publication_rel r
+    WHERE relreplident = 'f'
+       OR NOT EXISTS (SELECT FROM pg_publication_rel r
                       WHERE (prrelid, prpubid) = (rel, p.oid) AND to_jsonb(r) ->> 'prattrs' IS NOT NULL)
 $$;
 

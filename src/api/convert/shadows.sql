@@ -120,13 +120,19 @@ $$;
 -- The shadow index that each index on a narrow column needs, and the one that it
 -- has, if that is valid.  The name has a hash of the definition in it, so an index
 -- that was built for an earlier definition is never taken for the right one.
+--
+-- A unique one does not count before the copy is complete, which it can precede if
+-- a client has gone on after an error.  Filling a shadow then changes a key, and
+-- so makes the application's updates wait for those who reference the row.
 CREATE FUNCTION snowflake_internal.shadow_indexes(job snowflake_internal.job)
 RETURNS TABLE (rel regclass, old regclass, built regclass, statement text)
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
     SELECT t.rel, id::regclass,
            (SELECT s.indexrelid::regclass FROM pg_index s JOIN pg_class sc ON sc.oid = s.indexrelid
-            WHERE s.indrelid = t.rel AND sc.relname = name AND s.indisvalid),
+            WHERE s.indrelid = t.rel AND sc.relname = name AND s.indisvalid
+              AND NOT (s.indisunique
+                       AND EXISTS (SELECT FROM snowflake_internal.shadows(t.rel) WHERE NOT copied))),
            format('CREATE %sINDEX CONCURRENTLY %I ON %s USING %s',
                   CASE WHEN indisunique THEN 'UNIQUE ' END, name, t.rel, definition)
     FROM snowflake_internal.narrow_indexes(job) id

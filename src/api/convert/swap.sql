@@ -114,7 +114,6 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
                  FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id)
         || snowflake_internal.new_defaults(job)
         || snowflake_internal.recreation(job)
-        || snowflake_internal.recompilation(job)
 $$;
 
 -- A plan goes on after a failed step unless its client stops it, and the schema
@@ -144,12 +143,18 @@ $$;
 
 -- A snapshot from before the copy would see empty shadows after the swap.  The
 -- transaction that validated a shadow's constraint came after its copy.
+--
+-- Two swaps must not wait for each other, so each shows what it is by an advisory
+-- lock, whose key spells "snow".  Nobody ever waits for that lock.
 CREATE FUNCTION snowflake_internal.wait_for_old_snapshots(job snowflake_internal.job) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    swap_key CONSTANT integer := x'736e6f77'::integer;
     old text[];
     pids text;
 BEGIN
+    PERFORM pg_try_advisory_xact_lock_shared(swap_key, swap_key);
+
     SELECT array_agg(virtualxid), string_agg(pid::text, ', ') INTO old, pids
     FROM pg_stat_activity JOIN pg_locks USING (pid)
     WHERE datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid()
@@ -160,7 +165,11 @@ BEGIN
                                 JOIN pg_constraint c ON c.oid = s.constraint_id);
 
     FOR round IN 1 .. 2147483647 LOOP
-        EXIT WHEN NOT EXISTS (SELECT FROM pg_locks WHERE virtualxid = ANY (old) AND granted);
+        EXIT WHEN NOT EXISTS (
+            SELECT virtualxid FROM pg_locks WHERE virtualxid = ANY (old) AND granted
+            EXCEPT
+            SELECT virtualtransaction FROM pg_locks
+            WHERE (locktype, classid, objid) = ('advisory', swap_key, swap_key));
         IF round % 200 = 0 THEN
             RAISE NOTICE 'still waiting for transactions that began before the copy ended, in processes %', pids;
         END IF;
@@ -176,15 +185,19 @@ SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
 DECLARE
     job snowflake_internal.job := snowflake_internal.analyze_job(
         snowflake_internal.named_keys(relations), snowflake_internal.named_columns(also, ''), layout);
+    recompilation text[];
 BEGIN
     PERFORM snowflake_internal.require_ready(job);
     PERFORM snowflake_internal.review(job, online => true, aloud => false);
     PERFORM snowflake_internal.wait_for_old_snapshots(job);
 
+    -- This reads the body of every function, which is too slow to do under the locks.
+    recompilation := snowflake_internal.recompilation(job);
+
     job := snowflake_internal.lock_job(job);
     PERFORM snowflake_internal.require_ready(job);
     PERFORM snowflake_internal.refuse_if_blocked(job, online => true);
-    PERFORM snowflake_internal.run(snowflake_internal.swap_statements(job));
+    PERFORM snowflake_internal.run(snowflake_internal.swap_statements(job) || recompilation);
 END
 $$;
 
