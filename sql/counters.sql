@@ -38,6 +38,12 @@ SELECT last_value FROM daily;
 -- The digits can be raised, but not lowered.
 SELECT snowflake_daily_serial('daily', 5);
 SELECT * FROM split(snowflake_daily_serial('"order numbers"', 7), 7);
+-- A sequence that is out of reach for another reason is not blamed on the digits.
+CREATE SEQUENCE high START 500000000000000;
+SELECT snowflake_daily_serial('high');
+ALTER SEQUENCE high MINVALUE 281474976710657 MAXVALUE 562949953421313;
+SELECT snowflake_daily_serial('high', 7);
+DROP SEQUENCE high;
 SELECT snowflake_daily_serial('daily', 0);
 SELECT snowflake_daily_serial('daily', 11);
 SELECT snowflake_daily_serial('daily', zone => 'Atlantis');

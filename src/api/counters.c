@@ -41,6 +41,9 @@
 /* How many values nextval() logs in advance, and so skips after a crash. */
 #define NEXTVAL_LOGS_AHEAD 32
 
+/* Citus gives each node's copy of a sequence a share of this many values. */
+#define CITUS_SHARE (INT64CONST(1) << 48)
+
 PG_FUNCTION_INFO_V1(snowflake_segment);
 PG_FUNCTION_INFO_V1(snowflake_daily_serial);
 
@@ -207,11 +210,34 @@ require_own_sequence(Oid sequence, SequenceUse use, bool used, int64 last)
 			errhint("Give the counter a sequence of its own, or call it as a role with UPDATE on this one."));
 }
 
+/*
+ * Citus copies a sequence that a distributed table uses to every node, with
+ * bounds that keep the copies apart.  Only the coordinator's keeps its own.  Two
+ * copies would each count the day from 1, even if the date fitted their bounds.
+ */
+static void
+refuse_citus_copy(Oid sequence, const FormData_pg_sequence *options)
+{
+	if (options->seqmin > CITUS_SHARE && options->seqmin % CITUS_SHARE == 1 &&
+		options->seqmax - options->seqmin == CITUS_SHARE)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("sequence \"%s\" is a Citus worker node's copy",
+					   get_rel_name(sequence)),
+				errdetail("A daily serial needs one counter for the whole cluster."),
+				errhint("Take daily serials on the coordinator."));
+}
+
 /* The serial after "last", when each day has the numbers 1 to per_day - 1. */
 static int64
 next_serial(Oid sequence, int64 last, int64 today, int64 per_day)
 {
 	int64 day = last / per_day;
+
+	if (day > LAST_DAY && !starts_with_date(last))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("sequence \"%s\" is above every daily serial",
+					   get_rel_name(sequence)),
+				errhint("Give the counter a sequence of its own, which starts at 1."));
 
 	/* USAGE alone must not let a role put the sequence out of others' reach. */
 	if (day > LAST_DAY ||
@@ -255,6 +281,7 @@ snowflake_daily_serial(PG_FUNCTION_ARGS)
 	while (digits-- > 0)
 		per_day *= 10;
 
+	refuse_citus_copy(sequence, &options);
 	require_option(options.seqincrement == 1, sequence, "INCREMENT BY 1");
 	require_option(options.seqcache == 1, sequence, "CACHE 1");
 	require_option(options.seqmax >= (today + 1) * per_day - 1, sequence,
