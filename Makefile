@@ -19,6 +19,7 @@
 #   make test-upgrade  tools/test-upgrade: pg_upgrade from 14 to 18
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
 #   make test-stores  test/stores/run: ZooKeeper and etcd as registries
+#   make test-extensions  test/extensions/run: Citus and TimescaleDB, if installed
 #   make soak     test/soak/run: faults against real servers, for some minutes
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
@@ -55,21 +56,22 @@ STORES = postgres zookeeper etcd
 
 # The install script is these parts, joined in this order.
 CHECK_PARTS = $(addprefix src/api/check/, server.sql dates.sql widths.sql \
-	partitions.sql check.sql)
+	partitions.sql citus.sql check.sql)
 CONVERT_PARTS = $(addprefix src/api/convert/, arguments.sql analysis.sql \
 	functions.sql recreate.sql blockers.sql notices.sql locks.sql rehearsal.sql \
 	partition_indexes.sql offline.sql shadows.sql online_blockers.sql copy.sql \
-	swap.sql plan.sql)
+	swap.sql plan.sql citus.sql timescaledb.sql)
 SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql \
-	counters.sql columns.sql defaults.sql) $(CHECK_PARTS) $(CONVERT_PARTS)
+	counters.sql columns.sql defaults.sql citus.sql) $(CHECK_PARTS) $(CONVERT_PARTS)
 REGISTRY_PARTS = $(addprefix src/registry/, tables.sql functions.sql grants.sql)
 
 # The update script from the last release is a head in updates/next, followed
 # by the parts that have changed since. See updates/README.md.
 LAST_RELEASE = 0.1.0
 CHANGED_PARTS = src/registry/functions.sql \
-	src/api/columns.sql src/api/defaults.sql $(CHECK_PARTS) $(CONVERT_PARTS)
+	src/api/columns.sql src/api/defaults.sql src/api/citus.sql \
+	$(CHECK_PARTS) $(CONVERT_PARTS)
 
 INSTALL_SQL = snowflake--$(EXTVERSION).sql
 UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql
@@ -180,6 +182,9 @@ clients:
 test-stores:
 	@test/stores/run
 
+test-extensions:
+	@test/extensions/run
+
 soak:
 	@test/soak/run
 
@@ -195,6 +200,6 @@ format:
 .PHONY: all install installcheck clean tap unit-programs unit
 .PHONY: demo test test-upgrade fuzz lint clients soak model bench format
 .PHONY: test-all test-packages test-minors test-cassert dist remove-bitcode
-.PHONY: sanitize coverage test-stores
+.PHONY: sanitize coverage test-stores test-extensions
 .PHONY: $(STORES) $(STORES:%=install-%) $(STORES:%=uninstall-%)
 .DELETE_ON_ERROR:

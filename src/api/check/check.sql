@@ -159,6 +159,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     IF pg_has_role('pg_monitor', 'USAGE') THEN
         RETURN QUERY SELECT * FROM snowflake_internal.check_server();
+        IF snowflake_internal.is_coordinator() THEN
+            RETURN QUERY SELECT * FROM snowflake_internal.check_citus();
+        END IF;
     END IF;
 
     -- Foreign keys are followed once for each kind of default, not for each key,

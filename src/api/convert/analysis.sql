@@ -122,7 +122,14 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         FROM found f, snowflake_internal.view_users(f.id) u
         WHERE f.class = 'pg_class'::regclass AND f.depth < 1000
     )
-    SELECT class, id, min(part), max(depth), min(cause) FROM found GROUP BY class, id
+    SELECT class, id, min(part), max(depth), min(cause) FROM found
+    -- TimescaleDB drops and creates a chunk's triggers with those of its hypertable.
+    WHERE (class::oid, id) NOT IN (SELECT t.tableoid, t.oid
+                                   FROM snowflake_internal.chunks() chunk
+                                   JOIN pg_inherits ON inhrelid = chunk
+                                   JOIN pg_trigger t ON t.tgrelid = chunk
+                                   JOIN pg_trigger p ON (p.tgrelid, p.tgname) = (inhparent, t.tgname))
+    GROUP BY class, id
 $$;
 
 CREATE FUNCTION snowflake_internal.analyze_job(

@@ -158,6 +158,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
         WHERE (r.tableoid, r.oid) = (class, id) AND NOT pg_has_role(pubowner, 'USAGE')
     ) found (reason)
+    WHERE id NOT IN (SELECT view FROM snowflake_internal.aggregate_views())
 $$;
 
 -- Drawing a real ID also proves that the layout works on this server.  A dry
@@ -170,7 +171,8 @@ RETURN CASE WHEN pg_catalog.current_setting('transaction_read_only')::boolean
 
 -- Existing keys that the generator could reach, or reasons why we cannot tell.
 -- An ID a little ahead under another server's number is out of its reach.  One
--- that is far ahead is probably of another layout, whatever its number.
+-- that is far ahead is probably of another layout, whatever its number.  Under
+-- Citus, the generator of every node counts.
 CREATE FUNCTION snowflake_internal.row_blockers(job snowflake_internal.job)
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
@@ -178,17 +180,26 @@ DECLARE
     key snowflake_internal.key_column;
     next_id bigint;
     largest bigint;
+    node_ids bigint[] := ARRAY(SELECT id FROM snowflake_internal.node_ids(job) WHERE id IS NOT NULL);
 BEGIN
     FOR key IN SELECT * FROM unnest(job.changing) WHERE rel = root LOOP
-        next_id := snowflake_internal.next_id(job.layout);
+        next_id := least(snowflake_internal.next_id(job.layout), (SELECT min(id) FROM unnest(node_ids) id));
         CONTINUE WHEN key.is_narrow AND next_id > 2147483647;
 
         -- A narrow table is about to be read in full anyway.
         RETURN QUERY
-        SELECT format('Table %s has no index that gives its largest %I without a scan.', rel, col),
-               format('Run CREATE INDEX CONCURRENTLY ON %s (%I).', rel, col)
+        SELECT format('Table %s has no index that gives its largest %I without a scan.',
+                      coalesce(hypertable, rel), col),
+               CASE WHEN hypertable IS NULL THEN format('Run CREATE INDEX CONCURRENTLY ON %s (%I).', rel, col)
+                    ELSE format('Run CREATE INDEX ON %s (%I) WITH (timescaledb.transaction_per_chunk).',
+                                hypertable, col) END
         FROM snowflake_internal.key_columns((key.rel, key.col))
-        WHERE pg_relation_size(rel) > 0 AND NOT is_narrow
+        LEFT JOIN snowflake_internal.hypertables() h (hypertable) ON hypertable = root
+        -- The rows of a Citus table are in its shards.
+        WHERE (pg_relation_size(rel) > 0
+               OR rel IN (SELECT snowflake_internal.citus_tables_of(job))
+                  AND snowflake_internal.relkind_of('pg_class', rel) = 'r')
+          AND NOT is_narrow
           AND NOT EXISTS (SELECT FROM pg_index
                           WHERE indrelid = rel AND indkey[0] = num
                             AND indisvalid AND indpred IS NULL
@@ -202,9 +213,10 @@ BEGIN
 
         EXECUTE format('SELECT %1$I FROM %2$s WHERE %1$I >= $1'
                        '   AND (snowflake_internal.has_own_number(%1$I, $2)'
+                       '        OR snowflake_internal.has_numbers_of(%1$I, $3, $2)'
                        '        OR snowflake_internal.is_a_leap_away(snowflake_internal.time_of(%1$I, $2)) IS NOT FALSE)'
                        ' ORDER BY 1 DESC LIMIT 1', key.col, key.rel)
-        INTO largest USING next_id, job.layout;
+        INTO largest USING next_id, job.layout, node_ids;
 
         RETURN QUERY
         SELECT format('Column %s.%I holds %s, above what the layout would now generate.',
@@ -246,6 +258,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL SELECT snowflake_internal.widening_blockers(job)
         UNION ALL SELECT snowflake_internal.dependent_blockers(job)
         UNION ALL SELECT snowflake_internal.row_blockers(job)
+        UNION ALL SELECT snowflake_internal.citus_blockers(job, online)
+        UNION ALL SELECT snowflake_internal.hypertable_blockers(job, online)
         UNION ALL SELECT snowflake_internal.shadow_blockers(job, online)
         UNION ALL SELECT snowflake_internal.online_blockers(job) WHERE online))
 $$;

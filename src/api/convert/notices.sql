@@ -147,6 +147,12 @@ BEGIN
     PERFORM snowflake_internal.announce_key(key, job.layout)
     FROM unnest(job.changing) key WHERE rel = root;
 
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.dropped_sequences(job)::text));
+    IF list IS NOT NULL THEN
+        RAISE WARNING 'these sequences will be dropped: %', list USING
+            DETAIL = 'Citus does not widen a column that has a sequence.';
+    END IF;
+
     list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_columns(job)));
     IF list IS NOT NULL THEN
         RAISE NOTICE 'these narrow columns are named like a converted key: %', list USING

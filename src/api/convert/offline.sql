@@ -4,7 +4,8 @@
 CREATE FUNCTION snowflake_internal.offline_statements(job snowflake_internal.job) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT array_remove(
-        snowflake_internal.removal(job)
+        snowflake_internal.citus_settings(job)
+        || snowflake_internal.removal(job)
         || snowflake_internal.sequence_release(job)
         -- One statement a table, so that it is rewritten once.  ALTER TABLE carries
         -- the type down to partitions and children.
@@ -24,7 +25,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         || snowflake_internal.recompilation(job)
         -- A new type drops a column's statistics, and autovacuum does not notice.
         || ARRAY(SELECT 'ANALYZE ' || rel FROM unnest((job).narrow) JOIN pg_class ON oid = rel
-                 WHERE NOT relispartition GROUP BY rel ORDER BY rel::text COLLATE "C")
+                 WHERE NOT relispartition AND rel NOT IN (SELECT snowflake_internal.chunks())
+                 GROUP BY rel ORDER BY rel::text COLLATE "C")
         || ARRAY(SELECT unnest(ARRAY['REFRESH MATERIALIZED VIEW ' || view, 'ANALYZE ' || view])
                  FROM snowflake_internal.filled_views(job) view),
         NULL)
@@ -63,6 +65,7 @@ BEGIN
         PERFORM snowflake_internal.announce_done(job);
         RETURN;
     END IF;
+    PERFORM snowflake_internal.prepare_citus(job);
     PERFORM snowflake_internal.review(job, online => false, aloud => true);
 
     IF dry_run THEN

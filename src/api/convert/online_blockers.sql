@@ -136,10 +136,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Table %s cannot be changed online, because %s.', rel, obstacle),
            coalesce(remedy || '; or use', 'Use') || ' snowflake_convert_all().'
     FROM (
-        -- A partition would only repeat what is said of its root.
+        -- A partition would only repeat what is said of its root, and hypertables
+        -- have a blocker of their own.
         SELECT rel, o.*
         FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.table_obstacles(rel) o
         WHERE rel = coalesce(pg_partition_root(rel), rel)
+          AND rel NOT IN (SELECT snowflake_internal.chunks()
+                          UNION SELECT h.rel FROM snowflake_internal.hypertables() h)
         UNION ALL
         SELECT n.rel, o.*
         FROM unnest((job).narrow) n, snowflake_internal.column_obstacles(

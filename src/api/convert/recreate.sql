@@ -270,16 +270,25 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT CASE WHEN is_identity THEN format('ALTER TABLE %s ALTER %I DROP IDENTITY', rel, col)
                     ELSE format('ALTER SEQUENCE %s OWNED BY NONE', sequence) END
         FROM unnest((job).changing) k, snowflake_internal.owned_sequences(rel, num)
+        WHERE rel NOT IN (SELECT snowflake_internal.citus_tables_of(job))
+          AND sequence NOT IN (SELECT snowflake_internal.citus_sequences())
         ORDER BY rel <> root, rel::text COLLATE "C")
+        || snowflake_internal.citus_sequence_removal(job)
+$$;
+
+CREATE FUNCTION snowflake_internal.new_default(key snowflake_internal.key_column, layout text)
+RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s.snowflake_nextval(%s)',
+                  (key).rel, (key).col, snowflake_internal.extension_schema(),
+                  CASE WHEN NOT snowflake_internal.same_layout(layout, 'default')
+                       THEN quote_literal(layout) END)
 $$;
 
 -- ALTER TABLE carries a default down to partitions and children.
 CREATE FUNCTION snowflake_internal.new_defaults(job snowflake_internal.job) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
-        SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s.snowflake_nextval(%s)',
-                      rel, col, snowflake_internal.extension_schema(),
-                      CASE WHEN NOT snowflake_internal.same_layout((job).layout, 'default')
-                           THEN quote_literal((job).layout) END)
-        FROM unnest((job).changing) WHERE rel = root)
+        SELECT snowflake_internal.new_default(key, (job).layout)
+        FROM unnest((job).changing) key WHERE rel = root)
 $$;

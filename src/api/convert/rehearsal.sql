@@ -9,7 +9,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE statements[1] IS NOT NULL
     UNION ALL
     SELECT pg_describe_object(class, id, 0),
-           format('ALTER TABLE %s ADD CHECK (ROW(%s) IS NULL) NOT VALID', rel::regclass, expressions)
+           -- Citus fails on such a constraint unless it has a name.
+           format('ALTER TABLE %s ADD CONSTRAINT snowflake_trial_%s CHECK (ROW(%s) IS NULL) NOT VALID',
+                  rel::regclass, id, expressions)
     FROM (SELECT 'pg_constraint'::regclass, oid, conrelid, pg_get_expr(conbin, conrelid)
           FROM snowflake_internal.on_narrow_columns(job, 'pg_constraint') id
           JOIN pg_constraint ON oid = id
@@ -39,8 +41,9 @@ BEGIN
 
     BEGIN
         PERFORM snowflake_internal.run(snowflake_internal.removal(job) || ARRAY(
-            SELECT format('ALTER TABLE %1$s RENAME %2$I TO %3$I; ALTER TABLE %1$s ADD %2$I bigint',
-                          rel, col, 'snowflake_' || snowflake_internal.short_hash(col))
+            SELECT unnest(ARRAY[format('ALTER TABLE %s RENAME %I TO %I', rel, col,
+                                       'snowflake_' || snowflake_internal.short_hash(col)),
+                                format('ALTER TABLE %s ADD %I bigint', rel, col)])
             FROM unnest(job.narrow) WHERE parents = 0));
 
         FOR i IN 1 .. cardinality(statements) LOOP
