@@ -69,9 +69,8 @@ REGISTRY_PARTS = $(addprefix src/registry/, tables.sql functions.sql grants.sql)
 # The update script from the last release is a head in updates/next, followed
 # by the parts that have changed since. See updates/README.md.
 LAST_RELEASE = 0.1.0
-CHANGED_PARTS = src/registry/functions.sql \
-	src/api/columns.sql src/api/defaults.sql src/api/citus.sql \
-	$(CHECK_PARTS) $(CONVERT_PARTS)
+CHANGED_PARTS = src/registry/functions.sql $(CHECK_PARTS) $(CONVERT_PARTS) \
+	$(addprefix src/api/, generate.sql encode.sql columns.sql defaults.sql citus.sql)
 
 INSTALL_SQL = snowflake--$(EXTVERSION).sql
 UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql

@@ -81,12 +81,17 @@ FROM snowflake_check();
 DROP TABLE digits;
 
 -- Defaults that cannot work.
+SET client_min_messages = error;
 CREATE TABLE epochs (
     seconds bigint UNIQUE DEFAULT snowflake_nextval('time:41 worker:10 sequence:12 epoch=1577836800'),
+    date bigint DEFAULT snowflake_id('tsid epoch=20250101'),
+    as_text bigint DEFAULT snowflake_id('js35'),
+    decimal varchar(16) DEFAULT snowflake_to_text(snowflake_id(), 'decimal'),
     future bigint DEFAULT snowflake_nextval('time:41 worker:10 sequence:12 epoch=2999-01-01'),
     typo bigint UNIQUE DEFAULT snowflake_nextval('twiter'::text),
     format varchar(20) DEFAULT snowflake_to_text(snowflake_nextval(), 'base99'),
     parent integer REFERENCES epochs (typo));
+SET client_min_messages = warning;
 TABLE findings;
 DROP TABLE epochs;
 

@@ -18,22 +18,29 @@ END $$;
 \pset tuples_only on
 \pset fieldsep ' -> '
 
-SELECT id, snowflake_to_text(id), snowflake_to_text(id, 'Base32'), snowflake_to_text(id, ' HEX ')
+SELECT id, snowflake_to_text(id), snowflake_to_text(id, 'Base32'), snowflake_to_text(id, ' HEX '),
+       snowflake_to_text(id, 'Decimal')
 FROM unnest(ARRAY[0, 61, 9223372036854775807, -9223372036854775808, -1]) id;
 
 -- Text as people type it, then text that is no ID.
 SELECT format, quote_literal(encoded),
-       pg_temp.outcome('SELECT snowflake_from_text(%L, %L)', encoded, format)
+       pg_temp.outcome('SELECT snowflake_from_text(%L, %L)', encoded, format),
+       pg_temp.outcome('SELECT quote_nullable(snowflake_try_from_text(%L, %L))', encoded, format)
 FROM (VALUES
     ('base62', 'z'), ('base62', 'Z'), ('base62', ' 10, '),
     ('base32', 'a'), ('base32', '0000-0000-0001-0'), ('base32', 'oOiIlL'), ('base32', '001111'),
     ('hex', 'Ff'), ('hex', ' 0XFF'), ('hex', '00 00 01 00'), ('hex', '00000000000000000001'),
     ('base62', 'LygHa16AHYG'), ('base32', 'G000000000000'), ('hex', '10000000000000000'),
+    ('decimal', ' 1,024 '), ('decimal', '007'), ('decimal', '9223372036854775808'),
+    ('decimal', '18446744073709551615'), ('decimal', '18446744073709551616'),
+    ('decimal', '-1'), ('decimal', '9.2e+17'),
     ('base62', ''), ('base32', ' - '), ('hex', '0x'),
     ('base62', '-1'), ('base62', 'café'), ('base32', 'U'), ('hex', 'o'), ('base64', '1')
 ) v (format, encoded);
 SELECT snowflake_from_text(repeat('0', 1024));
 SELECT snowflake_from_text(repeat('0', 1025));
+SELECT snowflake_try_from_text(repeat('0', 1024)), snowflake_try_from_text(repeat('0', 1025)) IS NULL;
+SELECT snowflake_try_from_text(repeat('0', 1025), 'base64');
 
 -- Discord's example ID was made at 1462015105796 ms, or 0x015466e41b04.
 SELECT snowflake_to_uuid(175928847299117063, 'discord');

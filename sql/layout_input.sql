@@ -40,7 +40,7 @@ SELECT 'twiter'::text::snowflake_layout;
 SELECT pg_temp.outcome('SELECT %L::snowflake_layout', spec)
 FROM unnest(ARRAY[
     'sequence:12 epoch=0', 'time:41 epoch=0', 'time:41 sequence:12',
-    'time:41 machine:10 sequence:12 epoch=0', 'twitter unit=1ms',
+    'time:41 machine:10 sequence:12 epoch=0', 'twitter 1ms unit=1ms',
     'time:41 worker:5 worker:5', 'time:forty', 'time:-1', 'time:4.5', 'time: sequence:12',
     'time:0', 'time:64', 'time:99999999999999999999', 'time:20 worker:32',
     'time:42 worker:11 sequence:12 epoch=0', 'sequence:12 time:41 epoch=0',

@@ -1,3 +1,6 @@
+-- Some of the random epochs are early enough to draw a warning.
+SET client_min_messages = error;
+
 SET jit = off;
 
 -- A number below n, the same for the same seed on every server.

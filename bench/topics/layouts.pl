@@ -48,6 +48,14 @@ target(
 		q{snowflake_nextval('twitter')}, 'snowflake_nextval()'),
 	'at most', 1.1);
 
+target(
+	'Cost of naming it as text',
+	compare(
+		'The spelling for schema tools, max_drift raised',
+		sub { time_calls([$session], $_[0], $CALLS) },
+		q{snowflake_id('twitter')}, q{snowflake_nextval('twitter')}),
+	'at most', 1.05);
+
 my $first = 1 << 59;
 my $ids = "(SELECT generate_series($first + 1, $first + $CALLS) AS id) g";
 target(

@@ -31,11 +31,18 @@ check_input_size(size_t bytes)
 						  MAX_INPUT_BYTES));
 }
 
-/* A text argument.  A long one is refused before it is even detoasted. */
+/* The length of a text argument, found without detoasting it. */
+static inline size_t
+text_arg_bytes(FunctionCallInfo fcinfo, int n)
+{
+	return toast_raw_datum_size(PG_GETARG_DATUM(n)) - VARHDRSZ;
+}
+
+/* A text argument.  A long one is refused. */
 static inline char *
 short_text_arg(FunctionCallInfo fcinfo, int n)
 {
-	check_input_size(toast_raw_datum_size(PG_GETARG_DATUM(n)) - VARHDRSZ);
+	check_input_size(text_arg_bytes(fcinfo, n));
 	return text_to_cstring(PG_GETARG_TEXT_PP(n));
 }
 

@@ -25,12 +25,14 @@
 #include "utils/rel.h"
 
 #include "api/row.h"
+#include "core/id_text.h"
 
 PG_FUNCTION_INFO_V1(snowflake_draws_ids);
 PG_FUNCTION_INFO_V1(snowflake_read_default);
 
 /* The functions that return one new ID.  Each takes a layout, or nothing. */
-static const char *const generator_names[] = {"snowflake_nextval"};
+static const char *const generator_names[] = {"snowflake_nextval",
+											  "snowflake_id"};
 
 /* The casts that a value passes through. */
 typedef struct Casts
@@ -232,6 +234,10 @@ snowflake_read_default(PG_FUNCTION_ARGS)
 		if (format == NULL)
 			PG_RETURN_NULL();
 		node = call_argument(node, 0);
+
+		/* A generated ID is never negative, so this is a mere cast to text. */
+		if (id_format_named(format) == FORMAT_DECIMAL)
+			format = NULL;
 	}
 	if (!is_generator_call(node))
 		PG_RETURN_NULL();

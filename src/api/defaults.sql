@@ -9,7 +9,8 @@ LANGUAGE C STABLE STRICT PARALLEL SAFE COST 100;
 -- Takes apart a default that is one call of our generator, with nothing around
 -- it but snowflake_to_text() and casts.  Any other default gives NULL.
 -- "layout" is NULL unless it is a literal or omitted, "format" is that of
--- snowflake_to_text(), and the arrays describe the casts that were written.
+-- snowflake_to_text() unless it is decimal, and the arrays describe the casts that
+-- were written.
 CREATE FUNCTION snowflake_internal.read_default(default_id oid,
     OUT layout text, OUT format text, OUT types regtype[], OUT typmods integer[])
 AS 'MODULE_PATHNAME', 'snowflake_read_default'
@@ -41,7 +42,7 @@ BEGIN
     IF layout IS NULL THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('the default of column "%s" of table %s names no layout', key, relation),
-            HINT = 'The default must be a call of snowflake_nextval(), with a literal layout or none.';
+            HINT = 'The default must be a call of snowflake_nextval() or snowflake_id(), with a literal layout or none.';
     END IF;
     RETURN layout;
 END

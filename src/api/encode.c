@@ -14,6 +14,7 @@
 
 PG_FUNCTION_INFO_V1(snowflake_to_text);
 PG_FUNCTION_INFO_V1(snowflake_from_text);
+PG_FUNCTION_INFO_V1(snowflake_try_from_text);
 PG_FUNCTION_INFO_V1(snowflake_to_uuid);
 PG_FUNCTION_INFO_V1(snowflake_from_uuid);
 
@@ -26,7 +27,7 @@ format_arg(FunctionCallInfo fcinfo, int n)
 	if (format == FORMAT_UNKNOWN)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unknown ID format \"%s\"", name),
-				errhint("The formats are base62, base32 and hex."));
+				errhint("The formats are base62, base32, hex and decimal."));
 	return format;
 }
 
@@ -59,6 +60,21 @@ snowflake_from_text(PG_FUNCTION_ARGS)
 					errdetail("It has no digits.") :
 					errdetail("\"%.*s\" is not a digit in this format.",
 							  pg_mblen(bad), bad));
+	PG_RETURN_INT64((int64) id);
+}
+
+/* The text may come from anyone, but the format comes from the program. */
+Datum
+snowflake_try_from_text(PG_FUNCTION_ARGS)
+{
+	IdFormat format = format_arg(fcinfo, 1);
+	const char *bad;
+	uint64_t id;
+
+	if (text_arg_bytes(fcinfo, 0) > MAX_INPUT_BYTES ||
+		id_from_text(short_text_arg(fcinfo, 0), format, &id, &bad) !=
+			ID_TEXT_OK)
+		PG_RETURN_NULL();
 	PG_RETURN_INT64((int64) id);
 }
 

@@ -4,13 +4,20 @@ CREATE FUNCTION snowflake_to_text(id bigint, format text DEFAULT 'base62')
 RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_to_text IS 'an ID in base62, base32 or hex';
+COMMENT ON FUNCTION snowflake_to_text IS 'an ID in base62, base32, hex or decimal';
 
 CREATE FUNCTION snowflake_from_text(encoded text, format text DEFAULT 'base62')
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_from_text IS 'the inverse of snowflake_to_text';
+
+CREATE FUNCTION snowflake_try_from_text(encoded text, format text DEFAULT 'base62')
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+COMMENT ON FUNCTION snowflake_try_from_text IS
+'like snowflake_from_text, but NULL for text that is no ID';
 
 CREATE FUNCTION snowflake_to_uuid(id bigint)
 RETURNS uuid

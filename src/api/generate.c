@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "api/args.h"
+#include "api/layout.h"
 #include "api/row.h"
 #include "api/standbys.h"
 #include "server/issue/issue.h"
 
 PG_FUNCTION_INFO_V1(snowflake_nextval);
 PG_FUNCTION_INFO_V1(snowflake_nextval_in);
+PG_FUNCTION_INFO_V1(snowflake_id_in);
 PG_FUNCTION_INFO_V1(snowflake_nextvals);
 PG_FUNCTION_INFO_V1(snowflake_reserve);
 PG_FUNCTION_INFO_V1(snowflake_lastval);
@@ -37,6 +39,13 @@ Datum
 snowflake_nextval_in(PG_FUNCTION_ARGS)
 {
 	last_id = issue_id(permit_for(layout_arg(fcinfo, 0)));
+	PG_RETURN_INT64(last_id);
+}
+
+Datum
+snowflake_id_in(PG_FUNCTION_ARGS)
+{
+	last_id = issue_id(permit_for(text_layout_arg(fcinfo, 0)));
 	PG_RETURN_INT64(last_id);
 }
 

@@ -13,6 +13,21 @@ LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION snowflake_nextval(snowflake_layout) IS
 'a new ID in the given layout';
 
+-- Schema tools take any default with "nextval" in it for a sequence, and compare
+-- a default's text with what they wrote.  A text argument is stored as typed.
+CREATE FUNCTION snowflake_id() RETURNS bigint
+AS 'MODULE_PATHNAME', 'snowflake_nextval'
+LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+CREATE FUNCTION snowflake_id(layout text) RETURNS bigint
+AS 'MODULE_PATHNAME', 'snowflake_id_in'
+LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION snowflake_id() IS
+'snowflake_nextval, for schema tools';
+COMMENT ON FUNCTION snowflake_id(text) IS
+'snowflake_nextval, for schema tools, in the given layout';
+
 CREATE FUNCTION snowflake_nextvals(n bigint)
 RETURNS SETOF bigint
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;

@@ -4,13 +4,17 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "libpq/pqformat.h"
+#include "nodes/primnodes.h"
 #include "utils/array.h"
 
 #include "api/args.h"
+#include "api/layout.h"
 #include "api/row.h"
+#include "core/epoch_doubt.h"
 #include "core/generator.h"
 #include "core/layout_text.h"
 #include "core/presets.h"
@@ -30,13 +34,13 @@ PG_FUNCTION_INFO_V1(snowflake_layout_hash);
 PG_FUNCTION_INFO_V1(snowflake_describe);
 PG_FUNCTION_INFO_V1(snowflake_presets);
 
-/* The last text that one call site has cast, and the result. */
-typedef struct CastCache
+/* The last text that one call site has parsed, and the result. */
+typedef struct ParseCache
 {
 	Layout layout;
-	size_t length;
-	char text[MAX_INPUT_BYTES];
-} CastCache;
+	bool is_constant; /* this call site can never have another text */
+	char text[MAX_INPUT_BYTES + 1];
+} ParseCache;
 
 static void
 epoch_context(void *arg)
@@ -69,6 +73,31 @@ preset_list(void)
 	return list.data;
 }
 
+/*
+ * One statement can parse the same text many times, so we keep quiet about an
+ * epoch that it has just been warned of.
+ */
+static void
+warn_of_doubtful_epoch(const Layout *layout)
+{
+	static TimestampTz warned_statement;
+	static int64 warned_epoch_ms;
+	EpochDoubt doubt;
+
+	if (!epoch_is_doubtful(layout->epoch_ms, &doubt) ||
+		(warned_statement == GetCurrentStatementStartTimestamp() &&
+		 warned_epoch_ms == layout->epoch_ms))
+		return;
+	warned_statement = GetCurrentStatementStartTimestamp();
+	warned_epoch_ms = layout->epoch_ms;
+
+	ereport(WARNING, errmsg("the layout's epoch %s", doubt.diagnosis),
+			errdetail("As Unix milliseconds, %lld is %s.",
+					  (long long) layout->epoch_ms,
+					  instant_text(layout_tick_start(layout, 0))),
+			errhint("%s", doubt.hint));
+}
+
 static Layout *
 parse(const char *text)
 {
@@ -78,7 +107,10 @@ parse(const char *text)
 
 	check_input_size(strlen(text));
 	if (layout_parse(text, parse_timestamp, layout, &error))
+	{
+		warn_of_doubtful_epoch(layout);
 		return layout;
+	}
 
 	layout_format(&default_layout, example);
 	if (error.unknown_preset)
@@ -144,30 +176,51 @@ snowflake_layout_send(PG_FUNCTION_ARGS)
 	PG_RETURN_BYTEA_P(pq_endtypsend(&buffer));
 }
 
-/* A generic plan casts its parameter for every row, so remember the last. */
-Datum
-snowflake_layout_from_text(PG_FUNCTION_ARGS)
+/* Unlike get_fn_expr_arg_stable(), this does not count a parameter as constant. */
+static bool
+argument_is_constant(const FmgrInfo *function, int n)
 {
-	CastCache *cache = fcinfo->flinfo->fn_extra;
-	char *text = short_text_arg(fcinfo, 0);
-	size_t length = strlen(text);
-	Layout *layout;
+	const FuncExpr *call = (const FuncExpr *) function->fn_expr;
 
-	if (cache && cache->length == length &&
-		memcmp(cache->text, text, length) == 0)
-	{
-		layout = palloc(sizeof(Layout));
-		*layout = cache->layout;
-		PG_RETURN_POINTER(layout);
-	}
+	return call != NULL && IsA(call, FuncExpr) &&
+		   call->funcid == function->fn_oid &&
+		   IsA(list_nth(call->args, n), Const);
+}
+
+/*
+ * The layout that argument n names.  It is nearly always the same for each row,
+ * so we keep the last one in fn_extra.  The result lasts until the next call.
+ */
+const Layout *
+text_layout_arg(FunctionCallInfo fcinfo, int n)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+	ParseCache *cache = function->fn_extra;
+	const char *text;
+	const Layout *layout;
+
+	if (cache != NULL && cache->is_constant)
+		return &cache->layout;
+	text = short_text_arg(fcinfo, n);
+	if (cache != NULL && strcmp(cache->text, text) == 0)
+		return &cache->layout;
 
 	layout = parse(text);
 	if (cache == NULL)
-		cache = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(CastCache));
+		cache = MemoryContextAlloc(function->fn_mcxt, sizeof(ParseCache));
 	cache->layout = *layout;
-	cache->length = length;
-	memcpy(cache->text, text, length);
-	fcinfo->flinfo->fn_extra = cache;
+	cache->is_constant = argument_is_constant(function, n);
+	strlcpy(cache->text, text, sizeof(cache->text));
+	function->fn_extra = cache;
+	return &cache->layout;
+}
+
+Datum
+snowflake_layout_from_text(PG_FUNCTION_ARGS)
+{
+	Layout *layout = palloc(sizeof(Layout));
+
+	*layout = *text_layout_arg(fcinfo, 0);
 	PG_RETURN_POINTER(layout);
 }
 

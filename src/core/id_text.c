@@ -1,6 +1,8 @@
 /*
  * id_text.c
- *		IDs as short text of fixed width, which sorts bytewise as they do.
+ *		IDs as text, read as unsigned numbers.
+ *
+ * The formats of fixed width sort bytewise as the IDs do.
  */
 #include "core/id_text.h"
 
@@ -13,7 +15,7 @@ typedef struct Alphabet
 	const char *name;
 	const char *digits;
 	unsigned base;
-	int width;
+	int width; /* shorter text is padded to this with zeroes */
 } Alphabet;
 
 static const Alphabet alphabets[] = {
@@ -23,6 +25,7 @@ static const Alphabet alphabets[] = {
 		 11},
 	[FORMAT_BASE32] = {"base32", "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 32, 13},
 	[FORMAT_HEX] = {"hex", "0123456789abcdef", 16, 16},
+	[FORMAT_DECIMAL] = {"decimal", "0123456789", 10, 1},
 };
 
 IdFormat
@@ -46,10 +49,16 @@ void
 id_to_text(uint64_t id, IdFormat format, char text[ID_TEXT_SIZE])
 {
 	const Alphabet *alphabet = &alphabets[format];
+	char digits[ID_TEXT_SIZE];
+	char *first = &digits[ID_TEXT_SIZE - 1];
 
-	text[alphabet->width] = '\0';
-	for (int i = alphabet->width - 1; i >= 0; i--, id /= alphabet->base)
-		text[i] = alphabet->digits[id % alphabet->base];
+	*first = '\0';
+	for (int length = 0; length < alphabet->width || id > 0; length++)
+	{
+		*--first = alphabet->digits[id % alphabet->base];
+		id /= alphabet->base;
+	}
+	memcpy(text, first, &digits[ID_TEXT_SIZE] - first);
 }
 
 /* A character's value as a digit, or -1. */

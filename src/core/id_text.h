@@ -1,6 +1,6 @@
 /*
  * id_text.h
- *		IDs as short text of fixed width, which sorts bytewise as they do.
+ *		IDs as text, read as unsigned numbers.
  */
 #ifndef SNOWFLAKE_ID_TEXT_H
 #define SNOWFLAKE_ID_TEXT_H
@@ -8,13 +8,14 @@
 #include <stdint.h>
 
 /* Room for an ID in any format. */
-#define ID_TEXT_SIZE 17
+#define ID_TEXT_SIZE 21
 
 typedef enum IdFormat
 {
 	FORMAT_BASE62,
 	FORMAT_BASE32,
 	FORMAT_HEX,
+	FORMAT_DECIMAL,
 	FORMAT_UNKNOWN
 } IdFormat;
 

@@ -85,13 +85,6 @@ layout_unit_us(const Layout *layout)
 	return layout->unit_ms * US_PER_MS;
 }
 
-/* An epoch early in 1970 is Unix seconds that were taken for milliseconds. */
-static inline bool
-layout_epoch_is_in_seconds(const Layout *layout)
-{
-	return layout->epoch_ms > 0 && layout->epoch_ms < INT64_C(10000000000);
-}
-
 /* The tick that contains an instant; negative before the epoch. */
 static inline int64_t
 layout_tick_at(const Layout *layout, int64_t instant_us)

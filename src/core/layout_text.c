@@ -1,6 +1,7 @@
 /*
  * layout_text.c
- *		Layouts as people write them: a preset's name or a specification.
+ *		Layouts as people write them: a preset's name, a specification, or a
+ *		preset's name followed by the items that are to differ from it.
  *
  * A specification is a list of items, "name:value" or "name=value".  A value
  * runs up to the next item, so it may hold spaces, as a timestamp does.
@@ -17,6 +18,7 @@
 
 #define MAX_VALUE_LENGTH 48
 #define DIGITS "0123456789"
+#define TOO_WIDE "The fields add up to more than 64 bits."
 
 /* Items are the fields, then these. */
 #define ITEM_EPOCH FIELD_COUNT
@@ -27,6 +29,7 @@ typedef struct Parser
 {
 	TimestampParser parse_timestamp;
 	Layout *layout;
+	const Layout *preset; /* the one that the items change, or NULL */
 	bool seen[ITEM_COUNT];
 } Parser;
 
@@ -83,6 +86,25 @@ item_end(const char *text)
 	}
 }
 
+/* The preset that this text names, or NULL. */
+static const Preset *
+preset_named(const char *start, const char *end)
+{
+	for (const Preset *preset = presets; preset->name != NULL; preset++)
+		if (ascii_spells(start, end, preset->name))
+			return preset;
+	return NULL;
+}
+
+static bool
+ends_with_preset(const char *start, const char *end)
+{
+	for (; start < end; start++)
+		if (ascii_is_separator(*start) && preset_named(start, end) != NULL)
+			return true;
+	return false;
+}
+
 /*
  * Each parser of a value returns NULL, or the reason why it is wrong.  Values
  * arrive trimmed and in lower case.
@@ -101,8 +123,20 @@ parse_width(Parser *parser, Field field, const char *value)
 		return "The time and the sequence need at least 1 bit each.";
 	if (field != FIELD_TIME && width > MAX_FIELD_BITS)
 		return "Only the time may have more than 31 bits.";
-	if (width > 63 || layout_bits(layout) + width > 64)
-		return "The fields add up to more than 64 bits.";
+	if (width > 63)
+		return TOO_WIDE;
+
+	/* One change may take bits that a later one gives up, so the sum waits. */
+	if (parser->preset != NULL)
+	{
+		if (width > 0 && parser->preset->width[field] == 0)
+			return "The preset has no such field: write the whole specification, to show where it goes.";
+		layout->width[field] = (uint8_t) width;
+		return NULL;
+	}
+
+	if (layout_bits(layout) + width > 64)
+		return TOO_WIDE;
 	if (field == FIELD_TIME && parser->seen[FIELD_SEQUENCE])
 		return "The time must come before the sequence: list the top bits first.";
 
@@ -197,7 +231,7 @@ parse_item(Parser *parser, const char *start, const char *end)
 	int item = 0;
 
 	if (sign == NULL)
-		return "Each item is a name and a value, such as time:41 or unit=1ms.";
+		return "This is neither a preset's name nor an item, which is a name and a value such as time:41 or unit=1ms.";
 
 	while (item < ITEM_COUNT && !ascii_spells(start, sign, item_name(item)))
 		item++;
@@ -206,6 +240,8 @@ parse_item(Parser *parser, const char *start, const char *end)
 	if (parser->seen[item])
 		return "This name is given twice.";
 	parser->seen[item] = true;
+	if (ends_with_preset(sign, end))
+		return "A preset's name comes first, before the items that change it.";
 
 	/* Commas inside a value, as in 1,577,836,800,000, mean nothing. */
 	for (const char *c = skip_separators(sign + 1); c < end; c++)
@@ -225,10 +261,8 @@ parse_item(Parser *parser, const char *start, const char *end)
 }
 
 static bool
-parse_specification(const char *text, Parser *parser, LayoutError *error)
+parse_items(const char *text, Parser *parser, LayoutError *error)
 {
-	*parser->layout = (Layout){.unit_ms = 1};
-
 	for (text = skip_separators(text); *text != '\0';)
 	{
 		const char *end = item_end(text);
@@ -242,31 +276,74 @@ parse_specification(const char *text, Parser *parser, LayoutError *error)
 		}
 		text = skip_separators(end);
 	}
+	return true;
+}
 
-	if (!parser->seen[FIELD_TIME])
+static bool
+parse_specification(const char *text, TimestampParser parse_timestamp,
+					Layout *layout, LayoutError *error)
+{
+	Parser parser = {.parse_timestamp = parse_timestamp, .layout = layout};
+
+	*layout = (Layout){.unit_ms = 1};
+	if (!parse_items(text, &parser, error))
+		return false;
+
+	if (!parser.seen[FIELD_TIME])
 		error->reason = "The time field is missing.";
-	else if (!parser->seen[FIELD_SEQUENCE])
+	else if (!parser.seen[FIELD_SEQUENCE])
 		error->reason = "The sequence field is missing.";
-	else if (!parser->seen[ITEM_EPOCH])
+	else if (!parser.seen[ITEM_EPOCH])
 		error->reason = "The epoch is missing.";
 	return error->reason == NULL;
 }
 
-/* Parse a preset's name or a specification.  If that fails, fill in *error. */
+/* Apply items to a preset's layout.  Its fields keep their order. */
+static bool
+parse_changes(const char *text, TimestampParser parse_timestamp, Layout *layout,
+			  LayoutError *error)
+{
+	const Layout preset = *layout;
+	Parser parser = {.parse_timestamp = parse_timestamp,
+					 .layout = layout,
+					 .preset = &preset};
+
+	if (!parse_items(text, &parser, error))
+		return false;
+	if (layout_bits(layout) > 64)
+	{
+		error->reason = TOO_WIDE;
+		error->part = skip_separators(text);
+		error->part_length = (int) strlen(error->part);
+		return false;
+	}
+
+	for (int field = 0; field < FIELD_COUNT; field++)
+	{
+		layout->shift[field] = 0;
+		for (int other = 0; other < FIELD_COUNT; other++)
+			if (layout->width[field] > 0 &&
+				preset.shift[other] < preset.shift[field])
+				layout->shift[field] += layout->width[other];
+	}
+	return true;
+}
+
+/* Parse a layout in any of its forms.  If that fails, fill in *error. */
 bool
 layout_parse(const char *text, TimestampParser parse_timestamp, Layout *layout,
 			 LayoutError *error)
 {
-	Parser parser = {.parse_timestamp = parse_timestamp, .layout = layout};
-	const char *end = text + strlen(text);
+	const char *name_end = item_end(text);
+	const Preset *preset = preset_named(text, name_end);
 
 	*error = (LayoutError){.part = text};
+	if (preset != NULL)
+		return parse_specification(preset->specification, parse_timestamp,
+								   layout, error) &&
+			   parse_changes(name_end, parse_timestamp, layout, error);
 	if (strpbrk(text, ":=") != NULL)
-		return parse_specification(text, &parser, error);
-
-	for (const Preset *preset = presets; preset->name != NULL; preset++)
-		if (ascii_spells(text, end, preset->name))
-			return parse_specification(preset->specification, &parser, error);
+		return parse_specification(text, parse_timestamp, layout, error);
 
 	error->unknown_preset = true;
 	error->reason = "No preset has this name.";

@@ -1,6 +1,6 @@
 /*
  * layout_text.h
- *		Layouts as people write them: a preset's name or a specification.
+ *		Layouts as people write them.
  */
 #ifndef SNOWFLAKE_LAYOUT_TEXT_H
 #define SNOWFLAKE_LAYOUT_TEXT_H

@@ -36,5 +36,9 @@ const Preset presets[] = {
 	{"tsid", "time:42 worker:10 sequence:12 epoch=1577836800000 unit=1ms"},
 	{"pgedge", "time:41 worker:10 sequence:12 epoch=1672531200000 unit=1ms"},
 	{"pg_snowid", "time:42 worker:10 sequence:12 epoch=1704067200000 unit=1ms"},
+	{"yitter", "time:51 worker:6 sequence:6 epoch=1582136402000 unit=1ms"},
+	{"idgen", "time:41 worker:10 sequence:12 epoch=1420070400000 unit=1ms"},
+	{"tiktok", "time:32 worker:1 sequence:31 epoch=0 unit=1000ms"},
+	{"linkedin", "time:41 worker:10 sequence:12 epoch=0 unit=1ms"},
 	{NULL, NULL},
 };

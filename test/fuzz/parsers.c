@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/epoch_doubt.h"
 #include "core/id_text.h"
 #include "core/layout_text.h"
 #include "core/range_record.h"
@@ -58,6 +59,7 @@ check_layout(const char *text)
 {
 	Layout layout;
 	Layout again;
+	EpochDoubt doubt;
 	LayoutError error;
 	char written[LAYOUT_TEXT_SIZE];
 
@@ -71,6 +73,8 @@ check_layout(const char *text)
 
 	assert(layout_bits(&layout) <= 64);
 	check_life(&layout);
+	if (epoch_is_doubtful(layout.epoch_ms, &doubt))
+		assert(doubt.hint[strlen(doubt.hint) - 1] == '.');
 	layout_format(&layout, written);
 	assert(layout_parse(written, parse_timestamp, &again, &error));
 	assert(memcmp(&layout, &again, sizeof(Layout)) == 0);

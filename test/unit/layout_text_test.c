@@ -54,6 +54,16 @@ test_items(void)
 }
 
 static void
+test_changes(void)
+{
+	accepts("twitter datacenter:0 worker:0 epoch=2020-01-01", EPOCH_MS);
+	refuses("js53 rollback:1", "no such field");
+	refuses("discord worker:6", "more than 64 bits");
+	refuses("js53 time:64", "more than 64 bits");
+	refuses("unit=1s js53", "comes first");
+}
+
+static void
 test_epochs(void)
 {
 	accepts(FIELDS "epoch=2020-01-01", EPOCH_MS);
@@ -72,6 +82,7 @@ int
 main(void)
 {
 	test_items();
+	test_changes();
 	test_epochs();
 	return done_testing();
 }

@@ -7,6 +7,9 @@
 #include "api/args.h"
 #include "api/check/own_ids.h"
 #include "api/id.h"
+#include "api/layout.h"
+#include "api/row.h"
+#include "core/epoch_doubt.h"
 #include "core/horizon.h"
 #include "server/clocks.h"
 #include "server/horizon/horizon.h"
@@ -16,21 +19,8 @@ PG_FUNCTION_INFO_V1(snowflake_reached);
 PG_FUNCTION_INFO_V1(snowflake_is_a_leap_away);
 PG_FUNCTION_INFO_V1(snowflake_time_of);
 PG_FUNCTION_INFO_V1(snowflake_has_own_number);
-PG_FUNCTION_INFO_V1(snowflake_epoch_is_in_seconds);
+PG_FUNCTION_INFO_V1(snowflake_refused_epoch);
 PG_FUNCTION_INFO_V1(snowflake_exceeded_at);
-
-extern Datum snowflake_layout_from_text(PG_FUNCTION_ARGS);
-
-/* The layout in the second argument.  The cast keeps its cache in fn_extra. */
-static const Layout *
-text_layout_arg(FunctionCallInfo fcinfo)
-{
-	Datum layout =
-		CallerFInfoFunctionCall1(snowflake_layout_from_text, fcinfo->flinfo,
-								 InvalidOid, PG_GETARG_DATUM(1));
-
-	return (const Layout *) DatumGetPointer(layout);
-}
 
 Datum
 snowflake_reached(PG_FUNCTION_ARGS)
@@ -62,7 +52,7 @@ snowflake_time_of(PG_FUNCTION_ARGS)
 {
 	int64 tick_us;
 
-	if (!id_read_tick(text_layout_arg(fcinfo), PG_GETARG_INT64(0), &tick_us))
+	if (!id_read_tick(text_layout_arg(fcinfo, 1), PG_GETARG_INT64(0), &tick_us))
 		PG_RETURN_NULL();
 	PG_RETURN_TIMESTAMPTZ(timestamp_from_us(tick_us));
 }
@@ -70,16 +60,23 @@ snowflake_time_of(PG_FUNCTION_ARGS)
 Datum
 snowflake_has_own_number(PG_FUNCTION_ARGS)
 {
-	OwnIds own = own_ids(text_layout_arg(fcinfo));
+	OwnIds own = own_ids(text_layout_arg(fcinfo, 1));
 
 	PG_RETURN_BOOL(own_ids_include(&own, PG_GETARG_INT64(0)));
 }
 
 /* The generator refuses the same epochs, in fault_check_epoch(). */
 Datum
-snowflake_epoch_is_in_seconds(PG_FUNCTION_ARGS)
+snowflake_refused_epoch(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(layout_epoch_is_in_seconds(layout_arg(fcinfo, 0)));
+	EpochDoubt doubt;
+	Row row = {0};
+
+	if (!epoch_is_refused(layout_arg(fcinfo, 0)->epoch_ms, &doubt))
+		PG_RETURN_NULL();
+	row_add_text(&row, doubt.diagnosis);
+	row_add_text(&row, doubt.hint);
+	return row_return(&row, fcinfo);
 }
 
 static bool

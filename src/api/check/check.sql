@@ -71,11 +71,11 @@ BEGIN
     life_end := snowflake_internal.life_end(layout);
 
     -- With a wrong epoch, every date that follows from it would mislead.
-    IF snowflake_internal.epoch_is_in_seconds(layout) THEN
+    IF snowflake_internal.refused_epoch(layout) IS NOT NULL THEN
         RETURN QUERY SELECT 'error',
-            format('The epoch in the layout of column %s looks like seconds, not milliseconds.', label),
-            format('Write epoch=%s000 in the column''s default.',
-                   (extract(epoch FROM epoch) * 1000)::bigint);
+            format('The epoch in the layout of column %s %s.', label, r.diagnosis),
+            'Correct the column''s default.  ' || r.hint
+        FROM snowflake_internal.refused_epoch(layout) r;
         RETURN;
     ELSIF epoch > now() THEN
         RETURN QUERY SELECT 'error',
@@ -153,9 +153,11 @@ EXCEPTION
 END
 $$;
 
+-- A doubtful epoch is a finding, so the warning from each parse of it is hidden.
 CREATE FUNCTION snowflake_check(OUT severity text, OUT problem text, OUT hint text)
 RETURNS SETOF record
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+SET client_min_messages = error AS $$
 BEGIN
     IF pg_has_role('pg_monitor', 'USAGE') THEN
         RETURN QUERY SELECT * FROM snowflake_internal.check_server();

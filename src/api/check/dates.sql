@@ -1,9 +1,9 @@
 -- When things run out, for the health check.
 
--- Would the generator refuse a layout's epoch as Unix seconds?
-CREATE FUNCTION snowflake_internal.epoch_is_in_seconds(layout snowflake_layout)
-RETURNS boolean
-AS 'MODULE_PATHNAME', 'snowflake_epoch_is_in_seconds'
+-- Why the generator would refuse a layout's epoch, or NULL if it would not.
+CREATE FUNCTION snowflake_internal.refused_epoch(layout snowflake_layout,
+    OUT diagnosis text, OUT hint text)
+AS 'MODULE_PATHNAME', 'snowflake_refused_epoch'
 LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
 -- From when on can this server's IDs exceed a value?  Infinity if they never do.

@@ -206,7 +206,7 @@ BEGIN
     -- A default that cannot work is a finding about the key instead.
     BEGIN
         PERFORM snowflake_internal.text_length(format);
-        IF snowflake_internal.epoch_is_in_seconds(layout) THEN
+        IF snowflake_internal.refused_epoch(layout) IS NOT NULL THEN
             RETURN;
         END IF;
     EXCEPTION WHEN data_exception OR program_limit_exceeded THEN

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "core/epoch_doubt.h"
 #include "server/clocks.h"
 #include "server/issue/fault.h"
 
@@ -39,14 +40,15 @@ fault_report_change(ClockState old_fault, ClockState new_fault, Reading reading,
 void
 fault_check_epoch(const Layout *layout)
 {
-	if (layout_epoch_is_in_seconds(layout))
+	EpochDoubt doubt;
+
+	if (epoch_is_refused(layout->epoch_ms, &doubt))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("the layout's epoch looks like seconds, not milliseconds"),
+				errmsg("the layout's epoch %s", doubt.diagnosis),
 				errdetail("As Unix milliseconds, %lld is %s.",
 						  (long long) layout->epoch_ms,
 						  instant_text(layout_tick_start(layout, 0))),
-				errhint("Write epoch=%lld000, or give the epoch as a date such as 2020-01-31.",
-						(long long) layout->epoch_ms));
+				errhint("%s", doubt.hint));
 }
 
 /* Raise the error for a decision to refuse. */
