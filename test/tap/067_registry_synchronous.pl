@@ -55,8 +55,8 @@ sub cancel_two_commits
 		'two commits to cancel',
 		sub {
 			$cancelled{$_} = 1
-			  for split /\n/, $registry->sql(
-				"SELECT pid, pg_cancel_backend(pid) $waiting = 'server'");
+			  for $registry->sql(
+				"SELECT pid, pg_cancel_backend(pid) $waiting = 'server'") =~ /\d+/g;
 			keys %cancelled >= 2;
 		});
 }
