@@ -54,6 +54,9 @@ as_app(<<~'SQL');
 	CREATE TABLE notes (id serial PRIMARY KEY, kind integer REFERENCES "Kinds");
 	CREATE TABLE plain (id serial PRIMARY KEY);
 	CREATE INDEX ON items ((kind + 1));
+	COMMENT ON CONSTRAINT items_kind_fkey ON items IS 'known kinds only';
+	CREATE STATISTICS spread ON shop, kind FROM items;
+	ALTER TABLE items REPLICA IDENTITY USING INDEX items_pkey;
 	CREATE POLICY known ON items USING (kind > 0);
 	CREATE VIEW all_items AS TABLE items;
 	CREATE MATERIALIZED VIEW used_kinds AS SELECT DISTINCT kind FROM items;
@@ -230,5 +233,18 @@ as_app(<<~'SQL');
 	SQL
 blocked_ok($coordinator, "snowflake_convert('checked')", ['cannot be created again'],
 	'the rehearsal works on a Citus table');
+
+my $unsafe = 'SET citus.enable_unsafe_triggers = on';
+as_app(<<~"SQL");
+	CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+	CREATE TABLE watched (id serial PRIMARY KEY);
+	SELECT create_reference_table('watched');
+	$unsafe;
+	CREATE TRIGGER pass BEFORE INSERT ON watched FOR EACH ROW WHEN (NEW.id > 0) EXECUTE FUNCTION pass();
+	SQL
+my $watched = "snowflake_convert('watched')";
+($remedy) = blocked_ok($coordinator, $watched, ['would not create trigger pass'], 'a trigger');
+as_app(remedy_in($remedy) . "; SELECT $watched");
+draws_ok('watched DEFAULT VALUES', 'and its remedy');
 
 done_testing();

@@ -153,6 +153,33 @@ my $wide = "snowflake_convert('hashed', 'wide')";
 as_app(remedy_in(blocked_ok($node, $wide, ['Table public.hashed has no index'], 'a bigint needs an index')));
 as_app("SELECT $wide");
 
+as_app(<<~'SQL');
+	CREATE TABLE calls (id serial, at timestamptz NOT NULL, CONSTRAINT one UNIQUE (id, at));
+	SELECT create_hypertable('calls', by_range('at'));
+	INSERT INTO calls (at) VALUES ('2025-01-01');
+	CREATE TABLE fees (call integer, at timestamptz, CONSTRAINT paid FOREIGN KEY (call, at) REFERENCES calls (id, at));
+	INSERT INTO fees TABLE calls;
+	ALTER TABLE calls REPLICA IDENTITY USING INDEX one;
+	CREATE STATISTICS spread ON id, at FROM calls;
+	COMMENT ON CONSTRAINT one ON calls IS 'one call';
+	SQL
+blocked_ok(
+	$node,
+	"snowflake_convert('calls', 'id')",
+	[ 'foreign key paid', 'replica identity', 'statistics spread', 'comment on constraint one' ],
+	'what TimescaleDB cannot rebuild');
+as_app(<<~'SQL');
+	ALTER TABLE fees DROP CONSTRAINT paid;
+	ALTER TABLE calls REPLICA IDENTITY DEFAULT;
+	DROP STATISTICS spread;
+	COMMENT ON CONSTRAINT one ON calls IS NULL;
+	SELECT snowflake_convert('calls', 'id');
+	ALTER TABLE fees ALTER call TYPE bigint;
+	ALTER TABLE fees ADD FOREIGN KEY (call, at) REFERENCES calls (id, at);
+	SQL
+refused_ok($node, 'DELETE FROM calls', { sqlstate => '23503', cause => qr/foreign key/ },
+	'a foreign key that is added again guards the old chunks');
+
 if ($has_policies)
 {
 	as_app(<<~'SQL');

@@ -169,6 +169,21 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                       WHERE is_narrow AND (u.class, u.id) = ('pg_attrdef'::regclass, default_id))
 $$;
 
+-- Citus creates a trigger on a distributed or reference table only if told to.
+CREATE FUNCTION snowflake_internal.citus_trigger_blockers(job snowflake_internal.job)
+RETURNS SETOF snowflake_internal.blocker
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT format('Column %s must be widened, but Citus would not create %s again.',
+                  cause, snowflake_internal.describe(d)),
+           'Run SET citus.enable_unsafe_triggers = on.'
+    FROM unnest(job.dependents) d JOIN pg_dist_partition ON logicalrelid = snowflake_internal.relation_of(d)
+    WHERE class = 'pg_trigger'::regclass AND NOT current_setting('citus.enable_unsafe_triggers')::boolean
+      AND (partmethod <> 'n' OR repmodel = 't');
+END
+$$;
+
 CREATE FUNCTION snowflake_internal.citus_blockers(job snowflake_internal.job, online boolean)
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -186,6 +201,7 @@ BEGIN
     ELSE
         RETURN QUERY SELECT * FROM snowflake_internal.node_blockers(job);
         RETURN QUERY SELECT * FROM snowflake_internal.citus_column_blockers(job);
+        RETURN QUERY SELECT * FROM snowflake_internal.citus_trigger_blockers(job);
     END IF;
 END
 $$;

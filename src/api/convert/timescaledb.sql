@@ -74,6 +74,32 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
           < snowflake_internal.time_of(0, (job).layout) + interval '1 minute'
 $$;
 
+-- What ALTER TYPE rebuilds on a plain table, but not on a hypertable.  It fails on
+-- most of these, but a foreign key silently stops guarding the existing chunks.
+CREATE FUNCTION snowflake_internal.rebuild_blockers(job snowflake_internal.job)
+RETURNS SETOF snowflake_internal.blocker
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('TimescaleDB cannot widen a column of %s and keep %s.', rel, object),
+           'Remove that, and add it again afterwards.'
+    FROM (SELECT confrelid, format('foreign key %I of %s', conname, conrelid::regclass)
+          FROM snowflake_internal.narrow_foreign_keys(job) id JOIN pg_constraint ON oid = id
+          UNION ALL
+          SELECT conrelid, format('the comment on constraint %I', conname)
+          FROM (SELECT snowflake_internal.on_narrow_columns(job, 'pg_constraint')
+                UNION SELECT snowflake_internal.narrow_foreign_keys(job)) constraints (id)
+          JOIN pg_constraint ON oid = id
+          WHERE snowflake_internal.comment_of('pg_constraint', id) IS NOT NULL
+          UNION ALL
+          SELECT indrelid, format('index %s as its replica identity', id::regclass)
+          FROM snowflake_internal.narrow_indexes(job) id JOIN pg_index ON indexrelid = id
+          WHERE indisreplident
+          UNION ALL
+          SELECT stxrelid, format('statistics %I', stxname)
+          FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id
+          JOIN pg_statistic_ext ON oid = id) found (owner, object)
+    JOIN snowflake_internal.hypertables() ON rel = owner
+$$;
+
 CREATE FUNCTION snowflake_internal.hypertable_blockers(job snowflake_internal.job, online boolean)
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -84,6 +110,8 @@ BEGIN
 
     RETURN QUERY
     SELECT * FROM snowflake_internal.dimension_blockers(job)
+    UNION ALL
+    SELECT * FROM snowflake_internal.rebuild_blockers(job)
     UNION ALL
     SELECT format('Column %s.%I must %s, but its table has the columnstore enabled.', rel, col, change),
            format('Decompress its chunks and run ALTER TABLE %s SET (timescaledb.compress = false);'
