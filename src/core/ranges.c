@@ -118,10 +118,16 @@ read_released(Errand *errand, const RangeRecord *record, bool *released)
 	char key[KEY_SIZE];
 	StoredValue value = {0};
 	const char *problem;
+	const char *token;
 
 	(void) snprintf(key, KEY_SIZE, "released-%s", record->token);
 	problem = errand->store->read(key, &value);
 	*released = value.exists;
+
+	/* The store's words name the key, but the token is its holder's secret. */
+	if (problem != NULL && (token = strstr(problem, record->token)) != NULL)
+		return say(errand, "%.*sTOKEN%s", (int) (token - problem), problem,
+				   token + strlen(record->token));
 	return problem;
 }
 

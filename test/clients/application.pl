@@ -201,6 +201,29 @@ sub unreplicated_renewal
 	return;
 }
 
+# A call that was given up on may still arrive, so no token is used for two.
+sub fresh_tokens
+{
+	my $seeker = start('seeker', seconds => 2, real_clock => 1, datacenter => 28);
+	my @tokens;
+
+	$registry->sql(<<~'SQL');
+		ALTER ROLE seeker SET log_parameter_max_length_on_error = -1;
+		INSERT INTO snowflake_registry.datacenters VALUES (28, 0);
+		SELECT snowflake_registry.force_release(28, 0);
+		SQL
+	poll_until(
+		'two refusals',
+		sub {
+			@tokens = PostgreSQL::Test::Utils::slurp_file($registry->logfile) =~
+			  /portal with parameters: \$1 = '([^']+)', \$2 = 'seeker/g;
+			@tokens >= 2;
+		});
+	isnt($tokens[0], $tokens[1], 'each call of acquire has a token of its own');
+	$seeker->finish;
+	return;
+}
+
 sub start_fails_ok
 {
 	my ($name, $datacenter, $cause) = @_;
@@ -243,6 +266,7 @@ clock_steps();
 end_of_range();
 $fleet->finish_ok;
 
+fresh_tokens();
 datacenters();
 
 done_testing();

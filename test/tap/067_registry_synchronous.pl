@@ -100,4 +100,19 @@ poll_until('the end of that commit',
 	sub { !$registry->sql("SELECT pid $waiting = 'server' AND pid = $first") });
 is($node->status('lease_end'), '', 'a restarted server clears up, without a lease');
 
+# The old primary stays up, and still says that it can write.
+$standby->start;
+$node->configure('snowflake.registry' =>
+	  sprintf '%s host=%s,%s port=%d,%d',
+	$conninfo, $registry->host, $standby->host, $registry->port, $standby->port);
+$node->reload;
+poll_until('a lease', sub { $node->status('lease_end') });
+$end = $node->status('lease_end');
+$standby->promote;
+$node->reload;
+poll_until('a renewal', sub { $node->status('lease_end') ne $end });
+is( $standby->sql('SELECT max(range_end) FROM snowflake_registry.holders WHERE datacenter_id = 0'),
+	$node->status('lease_end'),
+	'a primary that cannot commit does not hide its promoted standby');
+
 done_testing();

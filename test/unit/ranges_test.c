@@ -122,11 +122,38 @@ test_foreign_keys(void)
 	ok(says(ranges_acquire(&errand, &term), "workers-0"), "so is a bad count");
 }
 
+static const char *
+read_all_but_releases(const char *key, StoredValue *value)
+{
+	static char problem[100];
+
+	if (!says(key, "released-"))
+		return fake_read(key, value);
+	(void) snprintf(problem, sizeof(problem), "could not read %s in time", key);
+	return problem;
+}
+
+static void
+test_secret_token(void)
+{
+	static const KeyValues failing = {read_all_but_releases, fake_write};
+	Errand first = claimant('1', 0, START_US, MINUTE);
+	Errand second = claimant('2', 0, START_US, MINUTE);
+
+	fake_empty();
+	(void) acquire(&first);
+	second.store = &failing;
+	ok(says(ranges_acquire(&second, &term),
+			"could not read released-TOKEN in time"),
+	   "a problem does not show a holder's token");
+}
+
 int
 main(void)
 {
 	test_life_of_a_lease();
 	test_choice();
 	test_foreign_keys();
+	test_secret_token();
 	return done_testing();
 }

@@ -187,8 +187,9 @@ attend(const Lease *lease)
 	int64 interval_us = settings_lease_duration_us() / RENEWALS_PER_DURATION;
 	int64 end_us = 0;
 	Claim claim = settled_claim(lease);
-	const char *problem =
-		lease->held ? registry_renew(&claim, &end_us) : acquire(&claim);
+	const char *problem = lease->held ?
+							  registry_renew(&claim, &lease->term, &end_us) :
+							  acquire(&claim);
 
 	if (lease->held && problem == NULL && end_us == 0)
 	{

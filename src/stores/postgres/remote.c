@@ -12,6 +12,9 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
+#include "common/hashfn.h"
 #include "libpq-fe.h"
 #include "storage/latch.h"
 
@@ -41,6 +44,14 @@ typedef struct Link
 	bool timed_out;
 	bool unreplicated;
 } Link;
+
+/* What came of trying one address. */
+typedef enum Outcome
+{
+	NOT_SENT, /* it could not be reached, or cannot write */
+	STUCK,	  /* it took the query, but could not commit it in time */
+	ANSWERED  /* perhaps with an error */
+} Outcome;
 
 /* The first line of libpq's message.  It names hosts and roles, no password. */
 static char *
@@ -204,50 +215,88 @@ cancel_stuck_commits(const Visit *visit, const char *conninfo, int64 timeout_us)
 	return cancel.results[0] > 0;
 }
 
-/* Returns NULL, or why the query failed.  Sets *sent if the address was of use. */
+/* Returns NULL, or why the query failed. */
 static char *
 run_at(const Visit *visit, const char *conninfo, int64 timeout_us,
-	   RemoteQuery *query, bool *sent)
+	   RemoteQuery *query, Outcome *outcome)
 {
 	Link link = {.visit = visit};
 	char *problem = open_link(&link, conninfo, timeout_us);
+	bool blocked;
 
-	*sent = problem == NULL;
-	if (*sent)
-		problem = run_query(&link, query);
+	*outcome = NOT_SENT;
+	if (problem != NULL)
+	{
+		PQfinish(link.conn);
+		return problem;
+	}
+	problem = run_query(&link, query);
 	PQfinish(link.conn);
 
 	/* A lock that we could not get may be that of our own last request. */
-	if (*sent &&
-		(link.timed_out || query->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE) &&
-		cancel_stuck_commits(visit, conninfo, timeout_us))
+	blocked = link.timed_out || query->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
+	*outcome = blocked || link.unreplicated ? STUCK : ANSWERED;
+	if (blocked && cancel_stuck_commits(visit, conninfo, timeout_us))
 		return UNREPLICATED;
 	return problem;
 }
 
-/* Run the query on the first writable host.  Returns NULL, or why it failed. */
+/*
+ * Run the query on the first writable address.  Returns NULL, or why it failed.
+ *
+ * We start at the address that answered last time, or after one that was stuck.
+ * An old primary whose synchronous standby has been promoted still looks
+ * writable, but commits nothing, and would otherwise hide the new primary.
+ */
 char *
 remote_run(const Visit *visit, RemoteQuery *query)
 {
-	Hosts hosts;
-	char *problem = hosts_parse(visit->setting, &hosts);
-	int64 timeout_us = hosts.timeout_s > 0 ?
-						   min64(hosts.timeout_s, 3600) * US_PER_SECOND :
-						   TIMEOUT_US;
-	char *conninfo;
+	static uint32 last_setting = 0;
+	static int first = 0;
+	uint32 setting = hash_bytes((const unsigned char *) visit->setting,
+								(int) strlen(visit->setting));
+	char *problem = NULL;
 
-	if (problem != NULL)
-		return problem;
+	if (setting != last_setting)
+		first = 0;
+	last_setting = setting;
 	query->sql = psprintf(REQUEST_START "(%s) snowflake_request", query->sql);
 
-	while ((conninfo = hosts_next(&hosts)) != NULL)
+	/* The second round takes the addresses that the first one has passed over. */
+	for (int round = 0; round < 2; round++)
 	{
-		bool sent;
-		char *failure = run_at(visit, conninfo, timeout_us, query, &sent);
+		int end = round == 0 ? INT_MAX : first;
+		Hosts hosts;
+		char *failure = hosts_parse(visit->setting, &hosts);
+		int64 timeout_us = hosts.timeout_s > 0 ?
+							   min64(hosts.timeout_s, 3600) * US_PER_SECOND :
+							   TIMEOUT_US;
 
-		if (sent)
+		if (failure != NULL)
 			return failure;
-		problem = problem ? psprintf("%s; %s", problem, failure) : failure;
+
+		for (int n = 0; n < end; n++)
+		{
+			char *conninfo;
+			Outcome outcome;
+
+			/* A name lookup cannot be interrupted, so start none too late. */
+			if (visit->time_left_us(steady_clock_us() + timeout_us) == 0)
+				return "the server is shutting down";
+			conninfo = hosts_next(&hosts);
+			if (conninfo == NULL)
+				break;
+			if (round == 0 && n < first)
+				continue;
+
+			failure = run_at(visit, conninfo, timeout_us, query, &outcome);
+			if (outcome != NOT_SENT)
+			{
+				first = outcome == STUCK ? n + 1 : n;
+				return failure;
+			}
+			problem = problem ? psprintf("%s; %s", problem, failure) : failure;
+		}
 	}
 	Assert(problem != NULL);
 	return problem;

@@ -69,7 +69,7 @@ tls_load(const StoreAddress *address, SSL_CTX **context)
 		!SSL_CTX_set_min_proto_version(*context, TLS1_2_VERSION))
 		return psprintf("could not set up TLS: %s", last_reason());
 
-	/* Each message states its length, so none can be cut short unnoticed. */
+		/* Each message states its length, so none can be cut short unnoticed. */
 #ifdef SSL_OP_IGNORE_UNEXPECTED_EOF
 	SSL_CTX_set_options(*context, SSL_OP_IGNORE_UNEXPECTED_EOF);
 #endif
