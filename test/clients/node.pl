@@ -3,7 +3,6 @@
 use strict;
 use warnings FATAL => 'all';
 
-use Cwd qw(abs_path);
 use JSON::PP qw(decode_json);
 use Snowflake::Recipe qw(:all);
 use Test::More;
@@ -11,7 +10,7 @@ use Test::More;
 my ($program) = blocks('node', 'js', 1);
 my $node = shop_node();
 local $ENV{DATABASE_URL} = shop_url($node);
-local $ENV{NODE_PATH} = abs_path('test/clients/node_modules');
+local $ENV{NODE_PATH} = "$ENV{FRAMEWORKS}/node_modules";
 
 # A double cannot hold an odd ID, though it may an even one.
 $node->sql('ALTER TABLE orders ALTER id SET DEFAULT snowflake_nextval() | 1',

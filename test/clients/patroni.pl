@@ -197,7 +197,7 @@ my $primary = "host=127.0.0.1,127.0.0.1 port=$old->{port},$new->{port}"
 for my $n (1 .. $CLIENTS)
 {
 	push @clients,
-	  IPC::Run::start([ '/usr/bin/python3', '-c', $client, $primary ],
+	  IPC::Run::start([ 'python', '-c', $client, $primary ],
 		'<', \undef, '>', "$directory/ids.$n", '2>',
 		"$PostgreSQL::Test::Utils::log_path/patroni_client_$n.log");
 }

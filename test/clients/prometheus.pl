@@ -21,18 +21,22 @@ sub monitor
 	my ($node, $layouts) = @_;
 	my $file = $node->name . '.yml';
 	my $port = PostgreSQL::Test::Cluster::get_free_port();
-	local $ENV{DATA_SOURCE_NAME} = sprintf
-	  'host=%s port=%d dbname=postgres user=exporter sslmode=disable',
-	  $node->host, $node->port;
+	local $ENV{PGHOST} = $node->host;
+	local $ENV{PGPORT} = $node->port;
 
-	save($file,
-		$layouts ? replaced($queries, q{['default']} => $layouts) : $queries);
+	save(
+		$file,
+		replaced(
+			$queries,
+			'15s' => '500ms',
+			'127.0.0.1:5432' => '',
+			q{['default']} => $layouts // q{['default']}));
 	Snowflake::Daemon->start('exporter_' . $node->name,
 		$port, split ' ',
 		replaced(
 			$command,
-			'queries.yml' => $file,
-			'127.0.0.1:9187' => "127.0.0.1:$port"));
+			'exporter.yml' => $file,
+			'127.0.0.1:9237' => "127.0.0.1:$port"));
 	return "127.0.0.1:$port";
 }
 
@@ -54,7 +58,7 @@ save(
 	replaced(
 		$config,
 		'15s' => '1s',
-		'127.0.0.1:9187' => join("', '", @targets)));
+		'127.0.0.1:9237' => join("', '", @targets)));
 
 my $port = PostgreSQL::Test::Cluster::get_free_port();
 Snowflake::Daemon->start(
@@ -135,7 +139,7 @@ $one->id;
 alerts_are('ClockFault LargeLead', 'a clock that steps back');
 like(
 	$http->get("http://$targets[0]/metrics")->{content},
-	qr/^snowflake_clock_rollbacks_total\{.*\} 1$/m,
+	qr/^sql_snowflake\{col="clock_rollbacks".*\} 1$/m,
 	'the step is counted');
 
 $one->set_clock(0);
@@ -163,9 +167,14 @@ $two->sql('ALTER ROLE fleet LOGIN');
 alerts_are('', 'none is left when all is well');
 
 my $standby = monitor($one->create_standby('standby'));
-like(
-	$http->get("http://$standby/metrics")->{content},
-	qr/^snowflake_identity\{.*\} NaN$/m,
-	"a standby does not count as sharing its primary's number");
+my $identity;
+poll_until(
+	"the standby's metrics",
+	sub {
+		($identity) = $http->get("http://$standby/metrics")->{content} =~
+		  /^sql_snowflake\{col="identity".*\} (.*)$/m;
+		defined $identity;
+	});
+is($identity, -1, "a standby does not count as sharing its primary's number");
 
 done_testing();

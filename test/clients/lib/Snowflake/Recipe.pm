@@ -20,12 +20,14 @@ use warnings FATAL => 'all';
 use Carp qw(croak);
 use Cwd qw(abs_path);
 use Exporter qw(import);
+use File::Basename qw(dirname);
+use File::Path qw(make_path);
 use IPC::Run ();
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Snowflake::Node;
 
 our @EXPORT_OK = qw(
-  blocks replaced save enter_directory output_of shop_node shop_url);
+  blocks replaced save new_directory enter_directory output_of shop_node shop_url);
 our %EXPORT_TAGS = (all => \@EXPORT_OK);
 
 my $directory;
@@ -77,7 +79,11 @@ sub replaced
 
 =item save($name, $text)
 
-Writes a new file in the test's own directory, and returns $name.
+Adds the text to a file in the test's own directory, and returns $name.
+
+=item new_directory()
+
+Gives the test an empty directory from now on.
 
 =item enter_directory()
 
@@ -93,8 +99,15 @@ sub save
 {
 	my ($name, $text) = @_;
 
+	make_path(dirname(_directory() . "/$name"));
 	append_to_file(_directory() . "/$name", $text);
 	return $name;
+}
+
+sub new_directory
+{
+	undef $directory;
+	return;
 }
 
 sub enter_directory
