@@ -1,6 +1,6 @@
 /*
  * compat.h
- *		What differs between PostgreSQL 14 and 18.
+ *		What differs between PostgreSQL 14 and 19.
  */
 #ifndef SNOWFLAKE_COMPAT_H
 #define SNOWFLAKE_COMPAT_H
@@ -22,6 +22,15 @@
 
 #if HAVE_NAMED_DSM
 #include "storage/dsm_registry.h"
+#endif
+
+/* From 19 on, a tranche is named once, and not in each process. */
+#if PG_VERSION_NUM >= 190000
+#define new_tranche(name) LWLockNewTrancheId(name)
+#define register_tranche(tranche, name) ((void) 0)
+#else
+#define new_tranche(name) LWLockNewTrancheId()
+#define register_tranche(tranche, name) LWLockRegisterTranche(tranche, name)
 #endif
 
 #if PG_VERSION_NUM >= 150000

@@ -50,7 +50,7 @@ segment_init(void *address)
 
 	memset(created, 0, sizeof(Segment));
 	created->header.version = SHARED_VERSION;
-	LWLockInitialize(&created->shared.lock, LWLockNewTrancheId());
+	LWLockInitialize(&created->shared.lock, new_tranche(SHARED_NAME));
 	ConditionVariableInit(&created->shared.horizon.turn_ended);
 	generator_init(&created->shared.generator);
 	for (int i = 0; i < GENERATOR_SLOTS; i++)
@@ -103,12 +103,23 @@ shared_init(void)
 	shmem_startup_hook = startup_hook;
 }
 
+#if PG_VERSION_NUM >= 190000
+static void
+segment_init_callback(void *address, void *arg)
+{
+	segment_init(address);
+}
+#endif
+
 static Segment *
 attach_dynamic(void)
 {
 	bool found;
 
-#if HAVE_NAMED_DSM
+#if PG_VERSION_NUM >= 190000
+	return GetNamedDSMSegment(SHARED_NAME, sizeof(Segment),
+							  segment_init_callback, &found, NULL);
+#elif HAVE_NAMED_DSM
 	return GetNamedDSMSegment(SHARED_NAME, sizeof(Segment), segment_init,
 							  &found);
 #else
@@ -154,7 +165,7 @@ shared_state(void)
 						  segment->header.version, SHARED_VERSION),
 				errhint("Restart the server."));
 
-	LWLockRegisterTranche(segment->shared.lock.tranche, SHARED_NAME);
+	register_tranche(segment->shared.lock.tranche, SHARED_NAME);
 	shared = &segment->shared;
 	return shared;
 }

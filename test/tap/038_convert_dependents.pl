@@ -114,8 +114,9 @@ subtest 'online' => sub {
 	my $plan = "SELECT snowflake_convert_plan($ALSO)";
 
 	# Neither the plan nor its steps may depend on the session's settings.
-	my $odd = "$OWNER SET quote_all_identifiers = on; SET DateStyle = 'SQL, DMY';"
-	  . 'SET standard_conforming_strings = off;';
+	my $odd = "$OWNER SET quote_all_identifiers = on; SET DateStyle = 'SQL, DMY';";
+	$odd .= 'SET standard_conforming_strings = off;'
+	  if $node->sql('SHOW server_version_num') < 190_000;
 	my $steps = $node->sql("$odd $plan", 'online');
 	is_deeply(schema('online'), $exact, 'planning changes nothing');
 
