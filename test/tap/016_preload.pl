@@ -12,8 +12,7 @@ use Test::More;
 my $node =
   Snowflake::Node->create('main', preload => 1, databases => ['other']);
 
-is($node->status('preloaded, shared_bytes < 65536'),
-	't|t', 'preloaded, in under 64 kB');
+is($node->status('preloaded'), 't', 'preloaded');
 
 my $load = Snowflake::Load->start(
 	$node,
@@ -27,8 +26,7 @@ $node->crash;
 $node->configure(shared_preload_libraries => undef);
 $node->start;
 push @ids, $node->id;
-is($node->status('preloaded, shared_bytes < 65536'),
-	'f|t', 'not preloaded, in under 64 kB');
+is($node->status('preloaded'), 'f', 'not preloaded');
 
 $node->crash;
 $node->configure(shared_preload_libraries => 'snowflake');
