@@ -3,6 +3,9 @@
 #   make, make install, make installcheck
 #   make install-zookeeper, make install-etcd
 #                 the modules for those registries; each needs its client library
+#   make snowflake_portable.sql, snowflake_tle.sql, snowflake_registry_portable.sql
+#                 the SQL edition, the same for pg_tle, and the registry as a
+#                 script; these need no PostgreSQL
 #   make unit     the tests of src/core; needs no PostgreSQL
 #   make tap      the TAP tests, after make install; needs libfaketime
 #   make dist     the PGXN archive of the last commit
@@ -16,16 +19,17 @@
 #   make test-packages  tools/test-packages: install the zip, the .deb and a clone
 #   make test-minors  tools/test-minors: the newest headers, the oldest server
 #   make test-cassert  tools/test-cassert: the tests on a server with assertions
+#   make test-arm64  tools/test-arm64: the unit tests, under emulation
 #   make test-upgrade  tools/test-upgrade: pg_upgrade from 14 to 18
 #   make clients  test/clients/run: the recipes, against real drivers and daemons
 #   make test-stores  test/stores/run: ZooKeeper and etcd as registries
-#   make test-extensions  test/extensions/run: Citus and TimescaleDB, if installed
+#   make test-extensions  test/extensions/run: Citus, TimescaleDB and pg_tle, if installed
 #   make soak     test/soak/run: faults against real servers, for some minutes
 #   make bench    bench/run: every benchmark, or TOPICS=calls
 #   make fuzz     tools/fuzz: the parsers under libFuzzer, ASan and UBSan
 #   make sanitize tools/sanitize: the tests under ASan and UBSan
 #   make coverage tools/coverage: the branches that the tests take
-#   make model    test/model/run: Spin models of the generator and the horizon
+#   make model    test/model/run: Spin models of both generators and the horizon
 #   make lint     tools/lint: warnings as errors, formatting, static checks
 #   make format   rewrite the C files in the project's style
 
@@ -61,16 +65,26 @@ CONVERT_PARTS = $(addprefix src/api/convert/, arguments.sql analysis.sql \
 	functions.sql recreate.sql blockers.sql notices.sql locks.sql rehearsal.sql \
 	partition_indexes.sql offline.sql shadows.sql online_blockers.sql copy.sql \
 	swap.sql plan.sql citus.sql timescaledb.sql)
-SQL_PARTS = $(addprefix src/api/, install.sql layout.sql generate.sql \
-	decode.sql range.sql encode.sql encrypt.sql operate.sql \
-	counters.sql columns.sql defaults.sql citus.sql) $(CHECK_PARTS) $(CONVERT_PARTS)
-REGISTRY_PARTS = $(addprefix src/registry/, tables.sql functions.sql grants.sql)
+SHARED_PARTS = $(addprefix src/api/, columns.sql layout_of.sql advice.sql citus.sql) \
+	$(CONVERT_PARTS)
+SQL_PARTS = $(addprefix src/api/, install.sql private.sql layout.sql generate.sql \
+	decode.sql range.sql encode.sql encrypt.sql operate.sql counters.sql \
+	defaults.sql) $(SHARED_PARTS) $(CHECK_PARTS)
+REGISTRY_BODY = $(addprefix src/registry/, tables.sql functions.sql grants.sql)
+REGISTRY_PARTS = src/registry/install.sql $(REGISTRY_BODY) src/registry/dumped.sql
+
+# The SQL edition. tools/join-portable makes a table of the presets' C file.
+PORTABLE_PARTS = src/portable/install.sql src/core/presets.c \
+	$(addprefix src/portable/, types.sql layout_text.sql epoch_doubt.sql layout.sql \
+	decode.sql range.sql encode.sql clock.sql generate.sql operate.sql defaults.sql) \
+	src/api/private.sql $(SHARED_PARTS)
+PORTABLE_SQL = snowflake_portable.sql snowflake_tle.sql snowflake_registry_portable.sql
 
 # The update script from the last release is a head in updates/next, followed
 # by the parts that have changed since. See updates/README.md.
 LAST_RELEASE = 0.1.0
-CHANGED_PARTS = src/registry/functions.sql $(CHECK_PARTS) $(CONVERT_PARTS) \
-	$(addprefix src/api/, generate.sql encode.sql columns.sql defaults.sql citus.sql)
+CHANGED_PARTS = src/registry/functions.sql $(SHARED_PARTS) $(CHECK_PARTS) \
+	$(addprefix src/api/, generate.sql encode.sql defaults.sql)
 
 INSTALL_SQL = snowflake--$(EXTVERSION).sql
 UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql
@@ -89,7 +103,7 @@ UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall -DUSE_ASSERT_CHECKING $(COPT)
 
 PROVE_TESTS := $(call matching,test/tap/*.pl)
 
-EXTRA_CLEAN = $(UNIT_TESTS) tmp_check portlock src/stores/*/*.o $(STORES:%=snowflake_%$(DLSUFFIX))
+EXTRA_CLEAN = $(UNIT_TESTS) $(PORTABLE_SQL) tmp_check portlock src/stores/*/*.o $(STORES:%=snowflake_%$(DLSUFFIX))
 
 PG_CONFIG ?= pg_config
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
@@ -135,7 +149,7 @@ $(DATA_built): Makefile
 
 tap: PG_PROVE_FLAGS += -I test/tap/lib -j2
 tap: export FAKETIME_LIB ?= $(shell $(TOP)tools/find-faketime)
-tap:
+tap: $(PORTABLE_SQL)
 ifeq ($(enable_tap_tests),yes)
 	$(prove_installcheck)
 else
@@ -151,6 +165,15 @@ clean:
 	rm -rf $(EXTRA_CLEAN)
 endif
 
+snowflake_portable.sql: $(PORTABLE_PARTS)
+snowflake_tle.sql: $(PORTABLE_PARTS) src/portable/dumped.sql
+snowflake_registry_portable.sql: src/portable/registry.sql $(REGISTRY_BODY) \
+	src/portable/registry_private.sql
+
+$(PORTABLE_SQL): tools/join-portable Makefile
+	$(TOP)tools/join-portable $(if $(findstring _tle,$@),tle,script) $(EXTVERSION) \
+		$(filter %.sql %.c,$^) >$@
+
 $(UNIT_TESTS): %: %.c $(CORE_SOURCES) $(INCLUDES) $(call matching,test/unit/*.h)
 	$(CC) $(UNIT_CFLAGS) -I$(TOP)src -o $@ $(filter %.c,$^)
 
@@ -163,7 +186,7 @@ unit: unit-programs
 demo test test-upgrade fuzz lint:
 	@tools/$@
 
-test-all test-packages test-minors test-cassert:
+test-all test-packages test-minors test-cassert test-arm64:
 	@tools/$@
 
 # With --git-dir, an unpacked archive cannot pick up a repository around it.
@@ -198,7 +221,7 @@ format:
 
 .PHONY: all install installcheck clean tap unit-programs unit
 .PHONY: demo test test-upgrade fuzz lint clients soak model bench format
-.PHONY: test-all test-packages test-minors test-cassert dist remove-bitcode
+.PHONY: test-all test-packages test-minors test-cassert test-arm64 dist remove-bitcode
 .PHONY: sanitize coverage test-stores test-extensions
 .PHONY: $(STORES) $(STORES:%=install-%) $(STORES:%=uninstall-%)
 .DELETE_ON_ERROR:

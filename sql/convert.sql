@@ -45,7 +45,7 @@ CREATE TABLE plain (id smallint PRIMARY KEY, "Other" int DEFAULT 7);
 CREATE DOMAIN positive AS bigint CHECK (VALUE > 0);
 CREATE TABLE in_domain (id positive PRIMARY KEY);
 SELECT snowflake_convert('always');
-SELECT snowflake_convert('by_default', layout => 'js53');
+SELECT snowflake_convert('by_default', layout => 'JS53');
 SELECT snowflake_convert('by_default', layout => 'time:41 worker:4 sequence:8 epoch=2020-01-01');
 SELECT snowflake_convert('plain');
 SELECT snowflake_convert('plain', 'Other');
@@ -101,8 +101,6 @@ BEGIN;
 DROP TABLE lender;
 INSERT INTO borrower DEFAULT VALUES RETURNING id;
 ROLLBACK;
-
-SELECT * FROM snowflake_check();
 
 -- Clean up.
 RESET ROLE;

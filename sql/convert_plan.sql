@@ -71,7 +71,7 @@ RESET client_min_messages;
 -- A bigint key needs only the swap.
 CREATE TABLE big (id bigserial PRIMARY KEY);
 SELECT snowflake_convert_plan('{big}', 'js53') \gexec
-SELECT snowflake_layout_of('big') = 'js53';
+SELECT snowflake_describe(snowflake_layout_of('big')) = snowflake_describe('js53');
 SELECT snowflake_convert_plan(undo => NULL);
 
 -- Everything that cannot be done online, in one error.

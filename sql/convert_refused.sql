@@ -71,7 +71,7 @@ CREATE TABLE guests (id bigint DEFAULT nextval('users_id_seq'));
 SELECT snowflake_convert('users');
 
 -- Another layout.
-CREATE TABLE tweets (id bigint PRIMARY KEY DEFAULT snowflake_nextval('js53'));
+CREATE TABLE tweets (id bigint PRIMARY KEY DEFAULT snowflake_id('js53'));
 SELECT snowflake_convert('tweets');
 
 -- Keys above the generator: without an index, behind a policy, and in sight.

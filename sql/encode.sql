@@ -42,16 +42,6 @@ SELECT snowflake_from_text(repeat('0', 1025));
 SELECT snowflake_try_from_text(repeat('0', 1024)), snowflake_try_from_text(repeat('0', 1025)) IS NULL;
 SELECT snowflake_try_from_text(repeat('0', 1025), 'base64');
 
--- Discord's example ID was made at 1462015105796 ms, or 0x015466e41b04.
-SELECT snowflake_to_uuid(175928847299117063, 'discord');
-SELECT snowflake_from_uuid(snowflake_to_uuid(42));
-
--- Foreign UUIDs: nil, a version 4, a version 7, another layout's.
-SELECT pg_temp.outcome('SELECT snowflake_from_uuid(%L)', uuid)
-FROM unnest(ARRAY['00000000-0000-0000-0000-000000000000', '919108f7-52d1-4320-9bac-f847db4148a8',
-                  '017f22e2-79b0-7cc3-98c4-dc0c0c07398f', snowflake_to_uuid(42, 'twitter')::text]) uuid;
-SELECT snowflake_to_uuid(0, 'time:41 sequence:12 epoch=1969-01-01');
-
 -- A field must fit its bits, and the time the layout's life.
 SELECT pg_temp.outcome('SELECT snowflake_compose(%s)', args)
 FROM unnest(ARRAY[
@@ -62,11 +52,3 @@ SELECT snowflake_compose('2020-01-01', NULL, 1, 1, 'js53') AS lacking,
        snowflake_compose('2020-01-01', NULL, 1, 1) IS NULL,
        snowflake_compose(NULL, 1, 1, 1) IS NULL,
        snowflake_compose('2020-01-01', 1, 1, 1, NULL) IS NULL;
-
--- Keys have one of AES's three lengths, and appear in no message.
-SELECT bytes, pg_temp.outcome('SELECT snowflake_decrypt(snowflake_encrypt(7, %1$L), %1$L)',
-                              repeat('k', bytes))
-FROM unnest(ARRAY[0, 15, 16, 24, 32, 33, 2000]) bytes;
-SELECT snowflake_encrypt(-1, 'sixteen byte key');
-SELECT snowflake_decrypt(9007199254740992, 'sixteen byte key', 'js53');
-SELECT snowflake_encrypt(1, 'sixteen byte key', 'time:10 sequence:9 epoch=0');

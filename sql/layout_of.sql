@@ -29,7 +29,8 @@ CREATE TABLE spelt (
     plain bigint);
 
 SET quote_all_identifiers = on;
-SELECT attname, snowflake_internal.draws_ids(d.oid), snowflake_internal.layout_of_default(d.oid)
+SELECT attname, snowflake_internal.draws_ids(d.oid),
+       (snowflake_describe(snowflake_internal.layout_of_default(d.oid))).specification
 FROM pg_attribute JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
 WHERE attrelid = 'spelt'::regclass ORDER BY attnum;
 SELECT snowflake_layout_of('spelt') = 'default' AS primary_key,
@@ -56,7 +57,8 @@ FROM snowflake_nextval() AS id;
 CREATE FUNCTION advice(id bigint, layout text) RETURNS text
 RETURN regexp_replace(snowflake_internal.advice_for(id, layout), '\d[\d-]{9,}', 'N', 'g');
 
-SELECT advice(snowflake_min(now() + interval '2 s'), 'default');
+SELECT advice(snowflake_min(now() + interval '2 s'), 'default')
+       ~ '^Run SELECT public.snowflake_advance[(]N, ''default''[)] as (a superuser|the role owner)[.]$' AS advance;
 SELECT split_part(advice(snowflake_min(now(), 'twitter'), 'default'), ' (', 1);
 SELECT advice(9000000000000000000, 'js53') LIKE 'Check the layout first: in this one, N is not an ID.%' AS no_id;
 

@@ -92,9 +92,7 @@ SELECT gathers, matches FROM facts($$
     SELECT * FROM parts
     WHERE snowflake_within(id, '[2021-01-02,)', 'tsid')
       AND snowflake_compose(snowflake_time(id), 0, 0, (snowflake_parse(id)).sequence) = id
-      AND snowflake_from_text(snowflake_to_text(id)) = id
-      AND snowflake_from_uuid(snowflake_to_uuid(id)) = id
-      AND snowflake_decrypt(snowflake_encrypt(id, 'sixteen byte key'), 'sixteen byte key') = id$$);
+      AND snowflake_from_text(snowflake_to_text(id)) = id$$);
 
 DROP TABLE events, parts;
 DROP FUNCTION facts;

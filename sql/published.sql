@@ -58,12 +58,3 @@ FROM (VALUES
     ('base62', -1, 'LygHa16AHYF'),
     ('base62', 2392532113823103012, '2qjozYFz4T6')
 ) v (format, id, encoded);
-
--- FF1 results computed with @noble/ciphers.
-SELECT id, snowflake_encrypt(id, decode(key, 'hex')) = result AS encrypts,
-       snowflake_decrypt(result, decode(key, 'hex')) = id AS decrypts
-FROM (VALUES
-    ('2b7e151628aed2a6abf7158809cf4f3c', 0, 7407393923982924685),
-    ('2b7e151628aed2a6abf7158809cf4f3c', 175928847299117063, 2445701007792662273),
-    ('2b7e151628aed2a6abf7158809cf4f3cef4359d8d580aa4f7f036d6f04fc6a94', 1, 4694632794459499269)
-) v (key, id, result);

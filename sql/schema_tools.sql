@@ -10,7 +10,7 @@ CREATE TABLE changed (id bigint PRIMARY KEY DEFAULT snowflake_id(layout => 'TSID
 SELECT table_name, column_default FROM information_schema.columns
 WHERE table_schema = 'tools' ORDER BY 1;
 SELECT snowflake_layout_of('plain') = 'default', snowflake_layout_of('short') = 'js53',
-       snowflake_layout_of('changed') = 'tsid epoch=2025-01-01';
+       snowflake_describe(snowflake_layout_of('changed')) = snowflake_describe('tsid epoch=2025-01-01');
 
 -- Both spellings draw from one generator.
 SELECT bool_and(a < b AND b < c AND c < d) AS in_order, max(d) < 2 ^ 53 AS js53

@@ -78,11 +78,15 @@ SET enable_seqscan = off SET jit = off AS $$
     SELECT rel::regclass, col FROM reached
 $$;
 
+-- The SQL edition may be no extension, and has no operator for layouts.
 CREATE FUNCTION snowflake_internal.extension_schema() RETURNS regnamespace
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT extnamespace FROM pg_extension WHERE extname = 'snowflake'
-$$;
+STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT typnamespace FROM pg_type WHERE oid = 'snowflake_layout'::regtype);
+
+CREATE FUNCTION snowflake_internal.specification(layout text) RETURNS text
+IMMUTABLE SET search_path = pg_catalog, pg_temp
+RETURN (snowflake_describe(layout::snowflake_layout)).specification;
 
 CREATE FUNCTION snowflake_internal.same_layout(a text, b text) RETURNS boolean
 IMMUTABLE SET search_path = pg_catalog, pg_temp
-RETURN a::snowflake_layout = b::snowflake_layout;
+RETURN snowflake_internal.specification(a) = snowflake_internal.specification(b);

@@ -1,24 +1,9 @@
-\echo Use "CREATE EXTENSION snowflake_registry" to load this file. \quit
-
 -- A lease is a worker number for the ID times after range_start, up to and
 -- including range_end.  The invariant: the ranges of one number never overlap.
 -- A new range starts no earlier than the last one ends, and an end moves back
 -- only when its own holder says how much it has used.  Whether a holder is
 -- alive, and whose clock is right, affects only who has to wait.  The functions
 -- that keep the invariant are in functions.sql.
-
--- Whoever owns the schema could replace the table in it.
-DO $$
-BEGIN
-    IF NOT (SELECT r.rolsuper
-            FROM pg_catalog.pg_namespace n
-            JOIN pg_catalog.pg_roles r ON r.oid = n.nspowner
-            WHERE n.nspname = 'snowflake_registry'::name) THEN
-        RAISE 'schema "snowflake_registry" must be owned by a superuser'
-            USING ERRCODE = 'insufficient_privilege';
-    END IF;
-END
-$$;
 
 CREATE TABLE leases (
     datacenter_id integer CHECK (datacenter_id >= 0),
@@ -41,9 +26,6 @@ CREATE TABLE datacenters (
 
 COMMENT ON TABLE datacenters IS
 'how many worker numbers a datacenter hands out; 32 if it has no row';
-
-SELECT pg_catalog.pg_extension_config_dump('leases', '');
-SELECT pg_catalog.pg_extension_config_dump('datacenters', '');
 
 CREATE VIEW holders AS
 SELECT datacenter_id, worker_id, holder,

@@ -37,7 +37,8 @@ for my $page (glob 'README*.md docs/*.md')
 	}
 	next unless @examples;
 
-	my $node = Snowflake::Node->create($page =~ s/\W/_/gr, real_clock => 1);
+	my $node = Snowflake::Node->create($page =~ s/\W/_/gr, real_clock => 1,
+		portable => scalar $page =~ /portable/);
 	$node->sql('DROP EXTENSION snowflake')
 	  if $examples[0] =~ /^CREATE EXTENSION snowflake;/;
 

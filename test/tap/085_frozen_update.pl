@@ -102,7 +102,9 @@ sub dump_lines
 	my ($dump, $errors) = run_command([ 'pg_dump', $node->connstr('postgres') ]);
 
 	die "pg_dump failed: $errors" unless $dump =~ /^GRANT .* TO app;$/m;
-	return [ grep { !/^(?:--|\\(?:un)?restrict )/ } split /\n/, $dump ];
+
+	# New functions that depend on old ones can change the order of the dump.
+	return [ sort grep { !/^(?:--|\\(?:un)?restrict )/ } split /\n/, $dump ];
 }
 
 for my $release (releases())

@@ -117,13 +117,13 @@ sub key_contenders
 	return @chosen;
 }
 
-# A table for each, with its call as the default of the key. Where values can
-# repeat, a plain index stands in for the primary key.
+# A table for each, or for each one given, with its call as the default of the key.
+# Where values can repeat, a plain index stands in for the primary key.
 sub create_tables
 {
-	my ($session) = @_;
+	my ($session, @chosen) = @_;
 
-	for my $contender (contenders($session))
+	for my $contender (@chosen ? @chosen : contenders($session))
 	{
 		my ($table, $type, $call) = @{$contender}{qw(key type call)};
 

@@ -67,7 +67,7 @@ BEGIN
 
     IF snowflake_internal.is_serial(key.rel, key.num) THEN
         RAISE WARNING 'lastval() and currval() will no longer give the value of %', label USING
-            HINT = 'Use INSERT ... RETURNING, or snowflake_lastval().';
+            HINT = 'Use INSERT ... RETURNING.';
     ELSIF key.default_id IS NOT NULL AND key.layout IS NULL THEN
         RAISE WARNING 'column % loses its default, %', label,
             (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE oid = key.default_id);

@@ -87,7 +87,8 @@ RETURNS SETOF text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT snowflake_internal.convert(
-        ARRAY[snowflake_internal.named_key(relation, column_name)], '{}', layout::text, dry_run);
+        ARRAY[snowflake_internal.named_key(relation, column_name)], '{}',
+        snowflake_internal.specification(layout::text), dry_run);
 END
 $$;
 
@@ -104,7 +105,7 @@ BEGIN ATOMIC
     SELECT snowflake_internal.convert(
         snowflake_internal.named_keys(relations),
         snowflake_internal.named_columns(also, pg_catalog.current_setting('search_path')),
-        layout::text, dry_run);
+        snowflake_internal.specification(layout::text), dry_run);
 END;
 
 COMMENT ON FUNCTION snowflake_convert_all IS

@@ -96,7 +96,7 @@ BEGIN ATOMIC
     SELECT snowflake_internal.plan(
         relations,
         snowflake_internal.named_columns(also, pg_catalog.current_setting('search_path')),
-        layout::text, undo);
+        snowflake_internal.specification(layout::text), undo);
 END;
 
 COMMENT ON FUNCTION snowflake_convert_plan IS

@@ -65,6 +65,7 @@ Returns a running server with the extension in C<postgres>. Options:
   clock       offset of the clock in seconds, from the first start on
   real_clock  run without libfaketime, which is too slow to fill a tick
   streaming   allow standbys
+  portable    have the ordinary role C<owner> install the SQL edition instead
   disk        a Snowflake::Disk that watches and holds up the horizon file
 
 =cut
@@ -90,10 +91,16 @@ sub create
 		timezone = 'UTC'
 		CONF
 	$self->configure(shared_preload_libraries => 'snowflake')
-	  if $options{preload} // $ENV{SNOWFLAKE_PRELOAD};
+	  if $options{preload} // ($ENV{SNOWFLAKE_PRELOAD} && !$options{portable});
 	$self->append_conf('postgresql.conf', $options{conf}) if $options{conf};
 
 	$self->start;
+	if ($options{portable})
+	{
+		$self->sql('CREATE ROLE owner LOGIN CREATEDB; ALTER DATABASE postgres OWNER TO owner');
+		$self->sql_as('owner', '\i snowflake_portable.sql');
+		return $self;
+	}
 	$self->sql('CREATE EXTENSION snowflake');
 	$self->add_database($_) for @{ $options{databases} // [] };
 	return $self;
@@ -343,7 +350,18 @@ sub _write_clock
 
 Runs $sql in a new session and returns its output. Dies on an error or a hang.
 
+=item $node->sql_as($role, $sql [, $database])
+
+The same, as that role.
+
 =cut
+
+sub sql_as
+{
+	my ($self, $role, $sql, $database) = @_;
+
+	return $self->sql("SET SESSION AUTHORIZATION $role;\n$sql", $database);
+}
 
 sub sql
 {

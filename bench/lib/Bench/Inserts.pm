@@ -1,0 +1,98 @@
+# Single-row inserts through pgbench.
+#
+# A round is one pgbench run that draws the table anew for every insert. The
+# contenders differ by less than the machine's speed does from run to run.
+package Bench::Inserts;
+
+use strict;
+use warnings;
+
+use Bench::Measure qw(quantile run_rounds);
+use Exporter qw(import);
+use File::Temp qw(tempdir);
+use List::Util qw(sum);
+
+our @EXPORT_OK = qw(time_inserts);
+
+my $ROUNDS = 21;
+
+# A session's first inserts load libraries and plan; they are not counted.
+my $WARM_UP_INSERTS = 200;
+
+my $directory = tempdir(CLEANUP => 1);
+
+sub write_script
+{
+	my ($table) = @_;
+	my $file = "$directory/$table.sql";
+
+	open my $script, '>', $file or die "$file: $!\n";
+	print {$script} "INSERT INTO $table (item) VALUES ('tea');\n";
+	close $script or die "$file: $!\n";
+	return $file;
+}
+
+sub run_pgbench
+{
+	my ($case, @scripts) = @_;
+
+	local $ENV{PGOPTIONS} = "-c synchronous_commit=$case->{sync}";
+	open my $output, '-|', qw(pgbench --no-vacuum --protocol=prepared --log),
+	  "--log-prefix=$directory/log", (map { "--file=$_" } @scripts),
+	  "--client=$case->{clients}", "--jobs=$case->{clients}",
+	  '--transactions=' . ($WARM_UP_INSERTS + @scripts * $case->{inserts})
+	  or die "pgbench: $!\n";
+	my @summary = <$output>;
+	close $output or die "pgbench failed:\n", @summary;
+	return;
+}
+
+# Consume pgbench's logs, one a client. Returns the latencies by contender.
+sub read_logs
+{
+	my (@contenders) = @_;
+	my %us;
+
+	for my $file (glob "$directory/log.*")
+	{
+		open my $log, '<', $file or die "$file: $!\n";
+		my @lines = <$log>;
+		close $log;
+		unlink $file;
+
+		for my $line (@lines[ $WARM_UP_INSERTS .. $#lines ])
+		{
+			my (undef, undef, $latency, $script) = split ' ', $line;
+
+			push @{ $us{ $contenders[$script]{key} } }, $latency;
+		}
+	}
+	return %us;
+}
+
+sub summarize
+{
+	my (@us) = @_;
+
+	return { mean => sum(@us) / @us, p99 => quantile(0.99, @us) };
+}
+
+# time_inserts(CASE, CONTENDER...): the samples of "mean" and "p99". The case has
+# "clients", "sync" for synchronous_commit, and "inserts", which is for each client
+# and contender in a round, on average.
+sub time_inserts
+{
+	my ($case, @contenders) = @_;
+	my @scripts = map { write_script($_->{key}) } @contenders;
+
+	return run_rounds(
+		$ROUNDS,
+		sub {
+			run_pgbench($case, @scripts);
+			my %us = read_logs(@contenders);
+
+			return map { ($_, summarize(@{ $us{$_} })) } keys %us;
+		});
+}
+
+1;

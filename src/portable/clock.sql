@@ -1,0 +1,132 @@
+-- The generator's state, and every change to it.
+--
+-- A logical clock is a sequence whose value is Unix milliseconds, followed by N
+-- bits that count within the millisecond.  A call draws with nextval().  If that
+-- value is behind the wall clock, the call moves the logical clock up with setval().
+--
+-- The invariant: a logical clock is never set below a value that became an ID.
+-- The danger is that others draw between a mover's look at the clock and its
+-- setval(), which would then rewind them.  So:
+--
+-- 1. A mover holds the gate, so there is one at a time.
+-- 2. It makes "changes" odd before it looks, and even after it has set the clock.
+-- 3. A call without the gate reads "changes" before and after it draws.  Unless
+--    that is one even number, it drops the value and draws again with the gate.
+--
+-- A mover that is cancelled leaves "changes" odd, and the next one mends that.  The
+-- gate is taken in a block that is rolled back, so it is let go at once, also on a
+-- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks all this.
+--
+-- A shared lock around each draw would be simpler.  But a lock that conflicts with a
+-- shared one also conflicts with ROW EXCLUSIVE, which any role can keep on any
+-- relation, by calling currval() on it.  The gate's mode does not.
+
+-- A layout draws from the widest clock whose count fits its sequence field.
+CREATE SEQUENCE snowflake_internal.clock_6 MINVALUE 0;
+CREATE SEQUENCE snowflake_internal.clock_8 MINVALUE 0;
+CREATE SEQUENCE snowflake_internal.clock_12 MINVALUE 0;
+
+CREATE FUNCTION snowflake_internal.clock_widths() RETURNS integer[] IMMUTABLE RETURN '{6, 8, 12}'::integer[];
+
+CREATE FUNCTION snowflake_internal.clock(width integer) RETURNS regclass IMMUTABLE
+RETURN CASE width WHEN 6 THEN 'snowflake_internal.clock_6'::regclass
+                  WHEN 8 THEN 'snowflake_internal.clock_8'::regclass
+                  WHEN 12 THEN 'snowflake_internal.clock_12'::regclass END;
+
+CREATE SEQUENCE snowflake_internal.changes MINVALUE 0;
+
+-- This is 0 until numbers are set.  Then it holds, from the top, 31 bits of home(),
+-- and 16 each of the datacenter and the worker.  A table would be slower to read,
+-- and would show an old transaction the old numbers.
+CREATE SEQUENCE snowflake_internal.identity MINVALUE 0;
+
+-- Autovacuum would compete for this lock on a table.
+CREATE VIEW snowflake_internal.gate AS SELECT;
+
+-- A sequence has no value until its first use.
+CREATE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
+RETURN coalesce(pg_sequence_last_value(sequence), 0);
+
+-- A number for this database in this cluster, which a restored dump does not share.
+-- It cannot change within a session, and as IMMUTABLE it is worked out once in each.
+CREATE FUNCTION snowflake_internal.home() RETURNS bigint
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 1 + ((system_identifier % 2147483647 + 2147483647) + d.oid::bigint) % 2147483647
+    FROM pg_control_system(), pg_database d WHERE datname = current_database()
+$$;
+
+CREATE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
+RETURN floor(date_part('epoch', clock_timestamp()) * 1000);
+
+-- The functions that hold the gate call these.  They run with the caller's rights,
+-- so that only the owner of the sequences gets anywhere with them.
+CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
+RETURN setval('snowflake_internal.changes', snowflake_internal.peek('snowflake_internal.changes') | 1);
+
+CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
+RETURN nextval('snowflake_internal.changes');
+
+-- Draws the first value that is not before a millisecond.
+CREATE FUNCTION snowflake_internal.draw_from(width integer, unix_ms bigint) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    clock regclass := snowflake_internal.clock(width);
+    value bigint := nextval(clock);
+BEGIN
+    ASSERT snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
+    IF value >> width < unix_ms THEN
+        value := setval(clock, unix_ms << width);
+    END IF;
+    RETURN value;
+END
+$$;
+
+-- Draws with the gate.  Another session may just have moved the clock, and a
+-- needless change would send yet more sessions here.
+CREATE FUNCTION snowflake_internal.draw_slowly(width integer, now_ms bigint,
+    OUT value bigint, OUT identity bigint)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+DECLARE
+    changes bigint;
+BEGIN
+    LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
+    changes := snowflake_internal.peek('snowflake_internal.changes');
+    value := nextval(snowflake_internal.clock(width));
+    IF value >> width < now_ms OR changes & 1 = 1 THEN
+        changes := snowflake_internal.begin_change();
+        value := snowflake_internal.draw_from(width, now_ms);
+        changes := snowflake_internal.end_change();
+    END IF;
+    identity := snowflake_internal.peek('snowflake_internal.identity');
+    RAISE SQLSTATE 'SF000';
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN;
+END
+$$;
+
+-- The latest millisecond that an ID from this database can carry.
+CREATE FUNCTION snowflake_internal.reached_ms() RETURNS bigint
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT greatest(snowflake_internal.wall_ms(),
+                    max(snowflake_internal.peek(snowflake_internal.clock(width)) >> width))
+    FROM unnest(snowflake_internal.clock_widths()) width
+$$;
+
+-- Moves every clock past a millisecond, and sets the identity unless that is NULL.
+-- With no millisecond it takes the latest one so far, which a new identity needs:
+-- within one millisecond, a smaller worker number would give smaller IDs.
+CREATE FUNCTION snowflake_internal.steer(unix_ms bigint, identity bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
+    PERFORM snowflake_internal.begin_change();
+    unix_ms := coalesce(unix_ms, snowflake_internal.reached_ms());
+    PERFORM snowflake_internal.draw_from(width, unix_ms + 1)
+    FROM unnest(snowflake_internal.clock_widths()) width;
+    PERFORM setval('snowflake_internal.identity', identity);
+    PERFORM snowflake_internal.end_change();
+    RAISE SQLSTATE 'SF000';
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN;
+END
+$$;

@@ -1,0 +1,60 @@
+-- Steering the generator.  These run with the caller's rights, and only the role
+-- that installed the edition has any on the generator's state.
+
+CREATE FUNCTION snowflake_internal.require_owner(function text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal'), 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('permission denied for function %s', function);
+    END IF;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.reached() RETURNS timestamptz
+RETURN snowflake_internal.instant(snowflake_internal.reached_ms());
+
+-- The limit is the C edition's default for snowflake.max_clock_leap.
+CREATE FUNCTION snowflake_internal.is_a_leap_away(ts timestamptz) RETURNS boolean
+RETURN ts > snowflake_internal.reached() + interval '168 hours';
+
+CREATE FUNCTION snowflake_advance(id bigint,
+    layout snowflake_layout DEFAULT 'default', force boolean DEFAULT false)
+RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    made timestamptz := snowflake_internal.time_in(id, snowflake_internal.layout_named(layout));
+BEGIN
+    PERFORM snowflake_internal.require_owner('snowflake_advance');
+    IF NOT force AND snowflake_internal.is_a_leap_away(made) OR made >= '10000-01-01 00:00+00' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'ID is too far in the future to advance to',
+            DETAIL = format('Its time is %s, which is more than 7 days ahead.', made),
+            HINT = 'Check its layout.  To move this database to any time before the year 10000, pass force => true.';
+    END IF;
+    PERFORM snowflake_internal.steer((extract(epoch FROM made) * 1000)::bigint, NULL);
+END
+$$;
+
+CREATE FUNCTION snowflake_set_worker(worker_id integer, datacenter_id integer DEFAULT 0)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM snowflake_internal.require_owner('snowflake_set_worker');
+    IF num_nulls(worker_id, datacenter_id) > 0 THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'worker_id and datacenter_id must not be null';
+    ELSIF (worker_id | datacenter_id) NOT BETWEEN 0 AND 65535 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'worker and datacenter numbers run from 0 to 65535';
+    END IF;
+    PERFORM snowflake_internal.steer(
+        NULL, (snowflake_internal.home() << 32) | (datacenter_id::bigint << 16) | worker_id);
+END
+$$;
+
+-- No row while the numbers are those of another database.
+CREATE FUNCTION snowflake_worker(OUT datacenter_id integer, OUT worker_id integer)
+RETURNS SETOF record
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT identity >> 16 & 65535, identity & 65535
+    FROM snowflake_internal.peek('snowflake_internal.identity') identity
+    WHERE identity >> 32 IN (0, snowflake_internal.home())
+$$;

@@ -1,0 +1,44 @@
+# docs/portable.md, with the SQL edition as an extension of pg_tle.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Snowflake::Editions qw(copy_ok round_trip_ok run_step);
+use Snowflake::Node;
+use Test::More;
+
+my $managed = Snowflake::Node->create('managed', preload => 0);
+$managed->sql('DROP EXTENSION snowflake');
+$managed->configure(shared_preload_libraries => 'pg_tle');
+$managed->restart;
+$managed->sql(<<~'SQL');
+	CREATE EXTENSION pg_tle;
+	CREATE ROLE owner LOGIN IN ROLE pgtle_admin;
+	ALTER DATABASE postgres OWNER TO owner;
+	SQL
+
+# A control file of that name would win over pg_tle's, and a managed host has none.
+# The servers of the C edition need it, so it is away only while pg_tle looks.
+my $control = $managed->sql("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'")
+  . '/extension/snowflake.control';
+
+sub without_c_edition
+{
+	my ($work) = @_;
+
+	rename $control, "$control.away" or die "could not rename $control: $!\n";
+	$work->();
+	rename "$control.away", $control or die "could not restore $control: $!\n";
+	return;
+}
+
+without_c_edition(sub { run_step('snowflake_tle.sql', $managed) });
+is( $managed->sql(<<~'SQL'), 'owner|0', 'an ordinary role has the extension, with no C');
+	SELECT extowner::regrole, (SELECT count(*) FROM pg_proc WHERE probin ~ 'snowflake')
+	FROM pg_extension WHERE extname = 'snowflake'
+	SQL
+
+round_trip_ok($managed);
+without_c_edition(sub { copy_ok($managed, 'pg_tle') });
+
+done_testing();

@@ -1,0 +1,89 @@
+/*
+ * portable.pml
+ *		The SQL edition's generator; see src/portable/clock.sql.
+ *
+ * Each step on a sequence is atomic, as in the server, and nothing else is.  The
+ * wall clock may show any time at any reading, and a call may be cancelled
+ * wherever it holds the gate.  A millisecond has two values here.
+ *
+ * -DNO_<guard> removes a guard; test/model/run lists them.
+ */
+#define SESSIONS 3
+#ifndef CALLS
+#define CALLS 2 /* of the first session; each other makes one */
+#endif
+#define VALUES 32
+
+byte clock, changes, latest;
+bool gate, issued[VALUES];
+
+inline draw() { d_step { clock++; value = clock } }
+
+inline may_be_cancelled() { if :: skip :: goto let_go fi }
+
+active [SESSIONS] proctype session()
+{
+	byte calls, now, seen, value, floor;
+	bool drawn;
+
+	do
+	:: calls == CALLS || (calls == 1 && _pid > 0) -> break
+	:: else ->
+		atomic {
+			calls++;
+			floor = latest;
+			if :: now = 0 :: now = 4 :: now = 5 fi
+		}
+		seen = changes;
+		draw();
+		if
+		:: (value / 2 < now
+#ifndef NO_ODD_CHECK
+		   || seen % 2 == 1
+#endif
+#ifndef NO_SECOND_READING
+		   || seen != changes
+#endif
+		   ) ->
+#ifndef NO_GATE
+			atomic { !gate -> gate = true }
+#endif
+			seen = changes;
+			draw();
+			if
+			:: value / 2 < now || seen % 2 == 1 ->
+				seen = changes;
+				changes = seen | 1;
+				may_be_cancelled();
+#ifndef NO_LOOK_AFTER_MARK
+				draw();
+#endif
+				if
+				:: value / 2 < now -> d_step { clock = now * 2; value = clock }
+				:: else
+				fi;
+				may_be_cancelled();
+				changes++
+			:: else
+			fi;
+			drawn = true;
+let_go:
+			gate = false
+		:: else -> drawn = true
+		fi;
+
+		d_step {
+			if
+			:: drawn ->
+				assert(!issued[value]);
+#ifndef UNIQUE_ONLY
+				assert(value > floor);
+#endif
+				issued[value] = true;
+				latest = (value > latest -> value : latest)
+			:: else
+			fi;
+			drawn = false; now = 0; seen = 0; value = 0; floor = 0
+		}
+	od
+}

@@ -1,0 +1,114 @@
+# The races of src/portable/clock.sql, brought about on purpose, and what an
+# ordinary role can and cannot do to the SQL edition.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Snowflake::Node;
+use Snowflake::Test qw(:all);
+use Test::More;
+
+my $node = Snowflake::Node->create('main', portable => 1);
+$node->sql('CREATE ROLE clerk LOGIN');
+
+my $gate_locks =
+  "SELECT count(*) FROM pg_locks WHERE relation = 'snowflake_internal.gate'::regclass";
+
+sub send_to
+{
+	my ($session, $sql) = @_;
+
+	return $session->query_until(qr/sent/, "\\echo sent\n$sql;\n");
+}
+
+sub wait_for_waiters
+{
+	my ($count) = @_;
+
+	return poll_until("$count waiting",
+		sub { $node->sql('SELECT count(*) FROM pg_locks WHERE NOT granted') == $count });
+}
+
+# An advance stops between two clocks, with the gate and in mid-change.
+my $before = $node->id;
+$node->step_clock(-HOUR);
+my ($mover, $drawer) = map { $node->session } 1 .. 2;
+my $mover_pid = $mover->query_safe('SELECT pg_backend_pid()');
+$_->query_safe("SELECT snowflake_nextval(), snowflake_advance($before)") for $mover, $drawer;
+
+my $holder = $node->session;
+$holder->query_safe('BEGIN; ALTER SEQUENCE snowflake_internal.clock_8 CACHE 1');
+send_to($mover, "BEGIN; SAVEPOINT s; SELECT snowflake_advance($before, force => true)");
+wait_for_waiters(1);
+send_to($drawer, "SET lock_timeout = '1ms'; SELECT snowflake_nextval() AS id \\gset\n");
+wait_for_waiters(2);
+pass('a call waits for a change that is under way, whatever its lock_timeout');
+
+$node->sql("SELECT pg_cancel_backend($mover_pid)");
+wait_for_waiters(0);
+increasing_ok([ $before, $drawer->query_safe('SELECT :id') ], 'it goes on after a cancel');
+is($node->sql($gate_locks), 0, 'the cancelled call has left no lock');
+is($node->sql('SELECT last_value % 2 FROM snowflake_internal.changes'),
+	0, 'and its change is mended');
+$_->quit for $holder, $mover;
+
+$node->set_clock(1);
+$drawer->query_safe('BEGIN; SELECT snowflake_nextval()');
+is($node->sql($gate_locks), 0, 'an open transaction does not keep the gate');
+$drawer->quit;
+
+# What an ordinary role may try.
+my $denied = { sqlstate => '42501', cause => qr/permission denied/ };
+refused_ok($node, "SET ROLE clerk; $_", $denied, "a clerk cannot $_")
+  for 'SELECT snowflake_set_worker(3)', "SELECT snowflake_advance($before)",
+  "SELECT setval('snowflake_internal.identity', 3)",
+  "SELECT setval('snowflake_internal.clock_12', 0)",
+  'SELECT snowflake_internal.begin_change()',
+  'SELECT snowflake_internal.steer(NULL, 3)',
+  'SELECT snowflake_internal.draw_slowly(12, 9000000000000)',
+  'BEGIN; LOCK snowflake_internal.gate';
+
+my $clerk = $node->session;
+$clerk->query_safe(<<~'SQL');
+	SET ROLE clerk;
+	SET snowflake.worker_id = 9;
+	SET search_path = pg_temp, pg_catalog, public;
+	BEGIN;
+	SELECT snowflake_nextval();
+	SQL
+is(id_worker($clerk->query_safe('SELECT snowflake_nextval()')), 0, 'a setting changes no number');
+
+# This call fails, but may keep its lock until the transaction ends.
+$clerk->query_safe(<<~'SQL');
+	DO $$ BEGIN PERFORM currval('snowflake_internal.gate'); EXCEPTION WHEN OTHERS THEN END $$;
+	SQL
+$node->step_clock(1);
+follows_clock_ok($node, "a clerk's locks block no call");
+$node->sql_as('owner', 'SELECT snowflake_set_worker(5, 2)');
+my $id = $clerk->query_safe('SELECT snowflake_nextval()');
+is(id_datacenter($id) . ' ' . id_worker($id), '2 5', 'an open transaction follows new numbers');
+$clerk->quit;
+
+# With the clock behind, a smaller number must not give smaller IDs.
+$node->step_clock(-HOUR);
+$node->sql_as('owner', 'SELECT snowflake_set_worker(1)');
+increasing_ok([ $id, $node->id ], 'IDs rise through a change of number');
+is($node->sql_as('clerk', 'SELECT * FROM snowflake_worker()'), '0|1', 'any role sees the numbers');
+
+my $ahead = id_at(time + DAY) + (31 << 17) + 4095;
+$node->sql_as('owner', "SELECT snowflake_advance($ahead)");
+increasing_ok([ $ahead, $node->id ], 'an advance passes the ID');
+
+for my $case (
+	[ 'snowflake_advance(' . id_at(time + YEAR) . ')', '22023', qr/too far in the future/ ],
+	[ 'snowflake_set_worker(-1)', '22023', qr/from 0 to 65535/ ],
+	[ 'snowflake_set_worker(NULL)', '22004', qr/must not be null/ ],
+	[ "snowflake_nextval('sonyflake')", '0A000', qr/needs ticks of 1 ms/ ],
+	[ "snowflake_nextval('mastodon')", '55000', qr/worker number 1 does not fit/ ])
+{
+	my ($call, $sqlstate, $cause) = @$case;
+
+	refused_ok($node, "SELECT $call", { sqlstate => $sqlstate, cause => $cause }, $call);
+}
+
+done_testing();

@@ -1,0 +1,66 @@
+# docs/portable.md: installing without a superuser, and moving by dump.
+
+use strict;
+use warnings FATAL => 'all';
+
+use Snowflake::Editions qw(copy_ok round_trip_ok run_step);
+use Snowflake::Node;
+use Snowflake::Test qw(:all);
+use Test::More;
+
+my $managed = Snowflake::Node->create('managed', portable => 1);
+round_trip_ok($managed);
+copy_ok($managed, 'the script');
+
+# Supabase, for one, grants its clients' roles everything that is made.
+my $host = Snowflake::Node->create('host', real_clock => 1);
+$host->sql(<<~'SQL');
+	DROP EXTENSION snowflake;
+	CREATE ROLE owner LOGIN CREATEROLE;
+	ALTER DATABASE postgres OWNER TO owner;
+	ALTER DEFAULT PRIVILEGES FOR ROLE owner GRANT ALL ON SEQUENCES TO PUBLIC;
+	ALTER DEFAULT PRIVILEGES FOR ROLE owner GRANT ALL ON TABLES TO PUBLIC;
+	CREATE SCHEMA "Odd ""one""" AUTHORIZATION owner;
+	ALTER ROLE owner SET search_path = "Odd ""one""";
+	SQL
+run_step('snowflake_portable.sql', $host);
+is($host->sql(<<~'SQL'), '', "default privileges do not reach the generator's state");
+	SELECT relname FROM pg_class, aclexplode(relacl) acl
+	WHERE relnamespace = 'snowflake_internal'::regnamespace AND acl.grantee <> relowner
+	SQL
+is($host->sql(<<~'SQL'), 't', 'it works in another schema, under any search_path');
+	SET search_path = '';
+	SET client_min_messages = error;
+	CREATE TABLE public.items (id serial PRIMARY KEY);
+	SELECT count(*) FROM "Odd ""one""".snowflake_convert('public.items', layout => 'js53') \gset
+	INSERT INTO public.items DEFAULT VALUES;
+	SELECT "Odd ""one""".snowflake_time(id, "Odd ""one""".snowflake_layout_of('public.items'))
+	       > now() - interval '1 h' FROM public.items;
+	SQL
+
+my $before = $host->sql('SELECT "Odd ""one""".snowflake_id()');
+refused_ok(
+	$host,
+	'\i snowflake_portable.sql',
+	{ sqlstate => '42P06', cause => qr/"snowflake_internal" already exists/ },
+	'a second installation changes nothing');
+increasing_ok([ $before, $host->sql('SELECT "Odd ""one""".snowflake_id()') ], 'and IDs go on');
+
+run_step('snowflake_registry_portable.sql', $host);
+$host->sql_as('owner', 'CREATE ROLE fleet LOGIN IN ROLE snowflake_registry_client');
+refused_ok(
+	$host,
+	'SET ROLE fleet; SELECT token FROM snowflake_registry.leases',
+	{ sqlstate => '42501', cause => qr/permission denied for table leases/ },
+	"default privileges do not reach the registry's tables");
+
+my $server = Snowflake::Node->create('server', real_clock => 1, preload => 1, conf => <<~"CONF");
+	snowflake.worker_source = lease
+	snowflake.registry = '${\$host->connstr} dbname=postgres user=fleet'
+	CONF
+poll_until('a lease', sub { $server->status('problem') eq '' });
+is($host->sql_as('owner', 'SELECT worker_id, state FROM snowflake_registry.holders'),
+	id_worker($server->id) . '|held',
+	'a server leases from a registry that no superuser installed');
+
+done_testing();
