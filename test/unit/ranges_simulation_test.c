@@ -133,8 +133,12 @@ static void
 run_errand(Holder *holder)
 {
 	static const KeyValues store = {unreliable_read, unreliable_write};
-	Errand errand = {&store, holder->claim, "a holder",
-					 true_us + holder->skew_us, holder->duration_us};
+	Errand errand = {&store,
+					 holder->claim,
+					 "a holder",
+					 true_us + holder->skew_us,
+					 holder->duration_us,
+					 ""};
 	int64_t end_us;
 
 	if (holder->held)

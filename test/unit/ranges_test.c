@@ -14,8 +14,8 @@ static Term term;
 static Errand
 claimant(char digit, int32_t worker, int64_t now_us, int64_t duration_us)
 {
-	Errand errand = {
-		&store, {.worker = worker}, "a\nholder", now_us, duration_us};
+	Errand errand = {&store, {.worker = worker}, "a\nholder",
+					 now_us, duration_us,		 ""};
 
 	memset(errand.claim.token, digit, TOKEN_LENGTH);
 	return errand;

@@ -140,7 +140,7 @@ visit_begin(bool during_shutdown, const Store **store)
 		problem = read_credentials(visit);
 	if (problem == NULL)
 		problem = load_module(visit->address.kind, store);
-	return problem != NULL ? problem : (*store)->open(visit);
+	return *store == NULL ? problem : (*store)->open(visit);
 }
 
 void
