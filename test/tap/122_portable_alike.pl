@@ -130,6 +130,20 @@ for my $name (sort keys %arguments)
 	cmp_ok(alike_ok($name, @calls), '>', @calls / 20, 'and not only in its errors');
 }
 
+# Random times never fall on the edge of a tick.
+sub near_edge
+{
+	return sprintf "timestamptz '2020-01-01 00:00:01+00' + '%d us'",
+	  pick(-1000, -1, 0, 0, 1, 999, 1000);
+}
+
+alike_ok(
+	'a period at the edge of a tick',
+	map {
+		sprintf 'snowflake_within(%d, tstzrange(%s, %s, %s))', (1000 << 22) + pick(-1, 0),
+		  near_edge(), near_edge(), quoted(pick('[)', '[]', '()', '(]'))
+	} 1 .. 300);
+
 # Every preset with ticks of 1 ms generates, and the C edition reads what it made.
 $node->sql('SELECT snowflake_set_worker(0)');
 for my $name (grep { !/^(?:sonyflake|baidu|tiktok)/ } @presets)
