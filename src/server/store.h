@@ -40,8 +40,7 @@ typedef struct RuleKeeper
 {
 	const char *(*acquire)(const Claim *claim, const char *holder,
 						   int64 duration_us, Term *term);
-	const char *(*renew)(const Claim *claim, const Term *term,
-						 int64 duration_us, int64 *end_us);
+	const char *(*renew)(const Claim *claim, int64 duration_us, int64 *end_us);
 	const char *(*release)(const Claim *claim, int64 used_us);
 } RuleKeeper;
 

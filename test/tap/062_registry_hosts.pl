@@ -99,6 +99,21 @@ for my $case (
 
 ok(IO::Select->new($twin)->can_read(0), 'the silent address was tried');
 
+# The second database could be a stale copy, so a delay must not lead there.
+my $stale = Snowflake::Node->create('stale', real_clock => 1);
+$stale->sql('CREATE EXTENSION snowflake_registry');
+my $locker = $registry->session;
+$locker->query_safe('BEGIN; LOCK snowflake_registry.leases');
+$node->stop;
+$node->configure('snowflake.worker_id' => ++$worker,
+	'snowflake.registry' => "host=$host,$host port=$port,${\$stale->port} dbname=postgres");
+$node->start;
+poll_until('a failure', sub { $node->status('lease_problem') =~ /lock timeout/ });
+$locker->quit;
+poll_until('a lease', sub { $node->status('problem') eq '' });
+is($stale->sql('SELECT count(*) FROM snowflake_registry.leases'),
+	0, 'a slow first host is not given up');
+
 # Left to its time-out, the worker would now wait for an hour.
 $silent = silent_listener();
 $node->stop;

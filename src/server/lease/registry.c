@@ -68,15 +68,15 @@ registry_acquire(const Claim *claim, const char *holder, Term *term)
 }
 
 const char *
-registry_renew(const Claim *claim, const Term *term, int64 *end_us)
+registry_renew(const Claim *claim, int64 *end_us)
 {
 	const Store *store;
 	const char *problem = visit_begin(false, &store);
 
 	if (problem == NULL)
 		problem = store->rule ?
-					  store->rule->renew(claim, term,
-										 settings_lease_duration_us(), end_us) :
+					  store->rule->renew(claim, settings_lease_duration_us(),
+										 end_us) :
 					  ranges_renew(make_errand(store, claim, NULL), end_us);
 	return end_visit(store, problem);
 }
@@ -103,4 +103,15 @@ registry_would_extend(const Term *term)
 {
 	return by_own_time &&
 		   term->end_us - own_time_us() < settings_lease_duration_us() / 2;
+}
+
+/*
+ * Could a request that we gave up on still win a number?  A conditional write
+ * cannot, once its record has changed, but a store that keeps the rule by itself
+ * decides when the request arrives.
+ */
+bool
+registry_may_grant_late(void)
+{
+	return !by_own_time;
 }

@@ -17,10 +17,10 @@
  */
 extern const char *registry_acquire(const Claim *claim, const char *holder,
 									Term *term);
-extern const char *registry_renew(const Claim *claim, const Term *term,
-								  int64 *end_us);
+extern const char *registry_renew(const Claim *claim, int64 *end_us);
 extern const char *registry_release(const Claim *claim, int64 used_us);
 
+extern bool registry_may_grant_late(void);
 extern bool registry_would_extend(const Term *term);
 
 #endif

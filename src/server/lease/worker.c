@@ -151,22 +151,38 @@ note_outcome(const char *problem)
 		ereport(LOG, errmsg("snowflake's lease is in order again"));
 }
 
+/* Returns NULL, or why there is no lease.  Sets *again if a new claim is needed. */
 static const char *
-acquire(const Claim *claim)
+acquire(const Claim *claim, bool *again)
 {
 	const char *problem = handback_pending();
 	Shared *shared;
+	bool asked_before;
 	Term term;
 
 	if (problem != NULL)
 		return problem;
 
 	shared = shared_lock();
+	asked_before = shared->lease.asked;
 	shared->lease.asked = true;
 	shared_unlock();
 	problem = registry_acquire(claim, holder_name(), &term);
 	if (problem != NULL)
 		return problem;
+
+	/*
+	 * An earlier request with this token may still be on its way.  If it arrives
+	 * when our number has been taken away, it wins the token another lease, whose
+	 * end a renewal would report as ours.  That would carry us into the range of
+	 * our number's next holder.  So we use only a token that has asked just once.
+	 */
+	if (asked_before && registry_may_grant_late())
+	{
+		hand_back();
+		*again = true;
+		return NULL;
+	}
 
 	shared = shared_lock();
 	shared->lease.held = true;
@@ -187,10 +203,12 @@ attend(const Lease *lease)
 	int64 interval_us = settings_lease_duration_us() / RENEWALS_PER_DURATION;
 	int64 end_us = 0;
 	Claim claim = settled_claim(lease);
-	const char *problem = lease->held ?
-							  registry_renew(&claim, &lease->term, &end_us) :
-							  acquire(&claim);
+	bool again = false;
+	const char *problem =
+		lease->held ? registry_renew(&claim, &end_us) : acquire(&claim, &again);
 
+	if (again)
+		return 0;
 	if (lease->held && problem == NULL && end_us == 0)
 	{
 		(void) drop_claim();

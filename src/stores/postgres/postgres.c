@@ -51,29 +51,14 @@ acquire(const Claim *claim, const char *holder, int64 duration_us, Term *term)
 	return problem;
 }
 
-/*
- * The registry's renew() extends whatever lease the token has, and that need not
- * be ours.  An acquire() that we gave up on can arrive much later, when our
- * number has been taken away, and win the token another.  To take that lease's
- * end for ours would carry us into the range of our number's next holder.
- *
- * So we also ask which lease it is.  For a token that has one, acquire() only
- * reports it, in every release of the registry.
- */
 static const char *
-renew(const Claim *claim, const Term *term, int64 duration_us, int64 *end_us)
+renew(const Claim *claim, int64 duration_us, int64 *end_us)
 {
 	RemoteQuery query = {
 		.sql =
-			psprintf("SELECT CASE WHEN snowflake_registry.renew($1, %s) IS NOT NULL THEN "
-					 "(SELECT %s FROM snowflake_registry.acquire($1, '', $3, $4, %s) "
-					 "WHERE worker_id = $4 AND %s = $5) END",
-					 INTERVAL("$2"), UNIX_US("range_end"), INTERVAL("$2"),
-					 UNIX_US("range_start")),
-		.parameter_count = 5,
-		.parameters = {claim->token, number_text(duration_us),
-					   number_text(claim->datacenter),
-					   number_text(term->worker), number_text(term->start_us)},
+			"SELECT " UNIX_US("snowflake_registry.renew($1, " INTERVAL("$2") ")"),
+		.parameter_count = 2,
+		.parameters = {claim->token, number_text(duration_us)},
 	};
 	char *problem = ask(&query);
 

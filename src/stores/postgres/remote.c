@@ -45,14 +45,6 @@ typedef struct Link
 	bool unreplicated;
 } Link;
 
-/* What came of trying one address. */
-typedef enum Outcome
-{
-	NOT_SENT, /* it could not be reached, or cannot write */
-	STUCK,	  /* it took the query, but could not commit it in time */
-	ANSWERED  /* perhaps with an error */
-} Outcome;
-
 /* The first line of libpq's message.  It names hosts and roles, no password. */
 static char *
 connection_error(PGconn *conn)
@@ -215,28 +207,23 @@ cancel_stuck_commits(const Visit *visit, const char *conninfo, int64 timeout_us)
 	return cancel.results[0] > 0;
 }
 
-/* Returns NULL, or why the query failed. */
+/* Returns NULL, or why the query failed.  Sets *sent if the address was of use. */
 static char *
 run_at(const Visit *visit, const char *conninfo, int64 timeout_us,
-	   RemoteQuery *query, Outcome *outcome)
+	   RemoteQuery *query, bool *sent)
 {
 	Link link = {.visit = visit};
 	char *problem = open_link(&link, conninfo, timeout_us);
-	bool blocked;
 
-	*outcome = NOT_SENT;
-	if (problem != NULL)
-	{
-		PQfinish(link.conn);
-		return problem;
-	}
-	problem = run_query(&link, query);
+	*sent = problem == NULL;
+	if (*sent)
+		problem = run_query(&link, query);
 	PQfinish(link.conn);
 
 	/* A lock that we could not get may be that of our own last request. */
-	blocked = link.timed_out || query->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
-	*outcome = blocked || link.unreplicated ? STUCK : ANSWERED;
-	if (blocked && cancel_stuck_commits(visit, conninfo, timeout_us))
+	if (*sent &&
+		(link.timed_out || query->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE) &&
+		cancel_stuck_commits(visit, conninfo, timeout_us))
 		return UNREPLICATED;
 	return problem;
 }
@@ -244,9 +231,11 @@ run_at(const Visit *visit, const char *conninfo, int64 timeout_us,
 /*
  * Run the query on the first writable address.  Returns NULL, or why it failed.
  *
- * We start at the address that answered last time, or after one that was stuck.
  * An old primary whose synchronous standby has been promoted still looks
- * writable, but commits nothing, and would otherwise hide the new primary.
+ * writable, but commits nothing, and would hide the new primary.  So after a
+ * commit that was not replicated we start at the next address, for as long as
+ * that works.  A mere delay is no such reason: the next address could be a stale
+ * copy of the registry.
  */
 char *
 remote_run(const Visit *visit, RemoteQuery *query)
@@ -278,7 +267,7 @@ remote_run(const Visit *visit, RemoteQuery *query)
 		for (int n = 0; n < end; n++)
 		{
 			char *conninfo;
-			Outcome outcome;
+			bool sent;
 
 			/* A name lookup cannot be interrupted, so start none too late. */
 			if (visit->time_left_us(steady_clock_us() + timeout_us) == 0)
@@ -289,10 +278,13 @@ remote_run(const Visit *visit, RemoteQuery *query)
 			if (round == 0 && n < first)
 				continue;
 
-			failure = run_at(visit, conninfo, timeout_us, query, &outcome);
-			if (outcome != NOT_SENT)
+			failure = run_at(visit, conninfo, timeout_us, query, &sent);
+			if (sent)
 			{
-				first = outcome == STUCK ? n + 1 : n;
+				if (failure != NULL && strcmp(failure, UNREPLICATED) == 0)
+					first = n + 1;
+				else if (failure != NULL || n < first)
+					first = 0;
 				return failure;
 			}
 			problem = problem ? psprintf("%s; %s", problem, failure) : failure;
