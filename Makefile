@@ -70,8 +70,8 @@ SHARED_PARTS = $(addprefix src/api/, columns.sql layout_of.sql advice.sql citus.
 SQL_PARTS = $(addprefix src/api/, install.sql private.sql layout.sql generate.sql \
 	decode.sql range.sql encode.sql encrypt.sql operate.sql counters.sql \
 	defaults.sql) $(SHARED_PARTS) $(CHECK_PARTS)
-REGISTRY_BODY = $(addprefix src/registry/, tables.sql functions.sql grants.sql)
-REGISTRY_PARTS = src/registry/install.sql $(REGISTRY_BODY) src/registry/dumped.sql
+REGISTRY_PARTS = $(addprefix src/registry/, install.sql tables.sql functions.sql \
+	grants.sql dumped.sql)
 
 # The SQL edition. tools/join-portable makes a table of the presets' C file.
 PORTABLE_PARTS = src/portable/install.sql src/core/presets.c \
@@ -167,8 +167,8 @@ endif
 
 snowflake_portable.sql: $(PORTABLE_PARTS)
 snowflake_tle.sql: $(PORTABLE_PARTS) src/portable/dumped.sql
-snowflake_registry_portable.sql: src/portable/registry.sql $(REGISTRY_BODY) \
-	src/portable/registry_private.sql
+snowflake_registry_portable.sql: src/portable/registry.sql src/registry/tables.sql \
+	src/registry/functions.sql src/portable/registry_private.sql src/registry/grants.sql
 
 $(PORTABLE_SQL): tools/join-portable Makefile
 	$(TOP)tools/join-portable $(if $(findstring _tle,$@),tle,script) $(EXTVERSION) \

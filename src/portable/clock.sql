@@ -16,6 +16,7 @@
 -- A mover that is cancelled leaves "changes" odd, and the next one mends that.  The
 -- gate is taken in a block that is rolled back, so it is let go at once, also on a
 -- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks all this.
+-- No message is sent while the gate is held, since a client might not be reading.
 --
 -- A shared lock around each draw would be simpler.  But a lock that conflicts with a
 -- shared one also conflicts with ROW EXCLUSIVE, which any role can keep on any
@@ -45,7 +46,7 @@ CREATE VIEW snowflake_internal.gate AS SELECT;
 
 -- A sequence has no value until its first use.
 CREATE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
-RETURN coalesce(pg_sequence_last_value(sequence), 0);
+RETURN coalesce(pg_catalog.pg_sequence_last_value(sequence), 0);
 
 -- A number for this database in this cluster, which a restored dump does not share.
 -- It cannot change within a session, and as IMMUTABLE it is worked out once in each.
@@ -55,16 +56,29 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_control_system(), pg_database d WHERE datname = current_database()
 $$;
 
+-- snowflake_set_worker() leaves this comment, which a dump without data still has.
+-- It matters only while the identity is 0, so it too is read once in a session.
+CREATE FUNCTION snowflake_internal.was_numbered() RETURNS boolean
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
+$$;
+
+-- Was an identity set in this database, or else none ever set here or in its original?
+CREATE FUNCTION snowflake_internal.is_ours(identity bigint) RETURNS boolean IMMUTABLE
+RETURN CASE WHEN identity = 0 THEN NOT snowflake_internal.was_numbered()
+            ELSE identity >> 32 = snowflake_internal.home() END;
+
 CREATE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
-RETURN floor(date_part('epoch', clock_timestamp()) * 1000);
+RETURN pg_catalog.floor(pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000::float8);
 
 -- The functions that hold the gate call these.  They run with the caller's rights,
 -- so that only the owner of the sequences gets anywhere with them.
 CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN setval('snowflake_internal.changes', snowflake_internal.peek('snowflake_internal.changes') | 1);
+RETURN pg_catalog.setval('snowflake_internal.changes',
+                         snowflake_internal.peek('snowflake_internal.changes') | 1::bigint);
 
 CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
-RETURN nextval('snowflake_internal.changes');
+RETURN pg_catalog.nextval('snowflake_internal.changes');
 
 -- Draws the first value that is not before a millisecond.
 CREATE FUNCTION snowflake_internal.draw_from(width integer, unix_ms bigint) RETURNS bigint
@@ -85,7 +99,8 @@ $$;
 -- needless change would send yet more sessions here.
 CREATE FUNCTION snowflake_internal.draw_slowly(width integer, now_ms bigint,
     OUT value bigint, OUT identity bigint)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
+SET client_min_messages = error SET exit_on_error = off AS $$
 DECLARE
     changes bigint;
 BEGIN
@@ -116,7 +131,8 @@ $$;
 -- With no millisecond it takes the latest one so far, which a new identity needs:
 -- within one millisecond, a smaller worker number would give smaller IDs.
 CREATE FUNCTION snowflake_internal.steer(unix_ms bigint, identity bigint) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET client_min_messages = error SET exit_on_error = off AS $$
 BEGIN
     LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
     PERFORM snowflake_internal.begin_change();

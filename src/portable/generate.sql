@@ -50,11 +50,12 @@ BEGIN
         RAISE feature_not_supported USING
             MESSAGE = 'the SQL edition cannot generate IDs in this layout',
             DETAIL = 'It needs ticks of 1 ms, and a sequence of at least 6 bits.';
-    ELSIF identity >> 32 NOT IN (0, snowflake_internal.home()) THEN
+    ELSIF NOT snowflake_internal.is_ours(identity) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'cannot generate IDs without a valid worker and datacenter number',
-            DETAIL = format('Worker %s of datacenter %s was set in another database, which may still use it.',
-                            number, identity >> 16 & 65535),
+            DETAIL = CASE identity WHEN 0 THEN 'Numbers were set, but a restored dump has left none.'
+                     ELSE format('Worker %s of datacenter %s was set in another database, which may still use it.',
+                                 number, identity >> 16 & 65535) END,
             HINT = 'Run SELECT snowflake_set_worker(worker_id, datacenter_id), with the same numbers only if that database is gone.';
     END IF;
 
@@ -93,7 +94,7 @@ BEGIN
 
     IF (value >> width) - mold.epoch_ms NOT BETWEEN 0 AND mold.last_tick
        OR identity & 65535 > mold.worker_maximum OR identity >> 16 & 65535 > mold.datacenter_maximum
-       OR identity <> 0 AND identity >> 32 <> snowflake_internal.home() THEN
+       OR NOT snowflake_internal.is_ours(identity) THEN
         PERFORM snowflake_internal.refuse_draw(mold.specification, value >> width, identity);
     END IF;
 
@@ -133,7 +134,7 @@ $$;
 CREATE FUNCTION snowflake_nextvals(n bigint, layout snowflake_layout) RETURNS SETOF bigint STRICT
 BEGIN ATOMIC
     SELECT snowflake_internal.draw(mold)
-    FROM (SELECT mold, generate_series(1, snowflake_internal.id_count(n))
+    FROM (SELECT mold, pg_catalog.generate_series(1, snowflake_internal.id_count(n))
           FROM snowflake_internal.mold_for(layout) mold) calls;
 END;
 

@@ -47,6 +47,7 @@ BEGIN
     END IF;
     PERFORM snowflake_internal.steer(
         NULL, (snowflake_internal.home() << 32) | (datacenter_id::bigint << 16) | worker_id);
+    COMMENT ON SEQUENCE snowflake_internal.identity IS 'set by snowflake_set_worker(); do not change';
 END
 $$;
 
@@ -56,5 +57,5 @@ RETURNS SETOF record
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT identity >> 16 & 65535, identity & 65535
     FROM snowflake_internal.peek('snowflake_internal.identity') identity
-    WHERE identity >> 32 IN (0, snowflake_internal.home())
+    WHERE snowflake_internal.is_ours(identity)
 $$;

@@ -1,17 +1,16 @@
--- Managed hosts tend to have default privileges, which must not reach the tokens
--- or the ranges.  Only what grants.sql has given to pg_monitor stays.
+-- Managed hosts tend to have default privileges, which must not reach the registry.
 DO $$
 DECLARE
-    relation regclass;
     grantee text;
 BEGIN
-    FOR relation, grantee IN
-        SELECT DISTINCT c.oid, CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
-        FROM pg_class c, aclexplode(c.relacl) acl
-        WHERE c.relnamespace = 'snowflake_registry'::regnamespace
-          AND acl.grantee NOT IN (c.relowner, 'pg_monitor'::regrole)
+    FOR grantee IN
+        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+        FROM pg_default_acl d, aclexplode(d.defaclacl) acl
+        WHERE pg_get_userbyid(d.defaclrole) = current_user AND acl.grantee <> d.defaclrole
     LOOP
-        EXECUTE format('REVOKE ALL ON %s FROM %s', relation, grantee);
+        EXECUTE 'REVOKE ALL ON SCHEMA snowflake_registry FROM ' || grantee;
+        EXECUTE 'REVOKE ALL ON ALL TABLES IN SCHEMA snowflake_registry FROM ' || grantee;
+        EXECUTE 'REVOKE ALL ON ALL FUNCTIONS IN SCHEMA snowflake_registry FROM ' || grantee;
     END LOOP;
 END
 $$;
