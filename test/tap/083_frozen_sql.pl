@@ -51,6 +51,12 @@ is_deeply(
 	[ sort map { basename($_) } glob 'test/frozen/*/*--*.sql' ],
 	'updates/ has the released scripts, and no others');
 
+for my $script (glob 'test/frozen/' . current_version($node, 'snowflake') . '/*_portable.sql')
+{
+	is_deeply(statements(basename($script)), statements($script), "$script is built as released")
+	  or diag 'A change of SQL needs a new version: see updates/README.md.';
+}
+
 for my $release (releases())
 {
 	my @frozen = split /\n/, slurp_file("$release/catalog.txt");
