@@ -86,20 +86,13 @@ sub send_servers_to
 	return;
 }
 
-# The CPU seconds, and the bytes written to disk, of the processes and of their
-# children that have ended.
-sub usage
+# That of the processes, and of their children that have ended.
+sub cpu_seconds
 {
 	my (@pids) = @_;
-	my ($ticks, $bytes) = (0, 0);
 
-	for my $pid (@pids)
-	{
-		$ticks +=
-		  sum((split ' ', slurp_file("/proc/$pid/stat") =~ s/.*\)//r)[ 11 .. 14 ]);
-		$bytes += (slurp_file("/proc/$pid/io") =~ /^write_bytes: (\d+)/m)[0];
-	}
-	return (cpu => $ticks / sysconf(_SC_CLK_TCK), bytes => $bytes);
+	return sum(map { (split ' ', slurp_file("/proc/$_/stat") =~ s/.*\)//r)[ 11 .. 14 ] } @pids)
+	  / sysconf(_SC_CLK_TCK);
 }
 
 # A row of the table. $count says how many writes the store has made so far, and
@@ -109,9 +102,7 @@ sub measure
 	my ($label, $address, $count, @pids) = @_;
 	my @workers = map { $_->lease_worker } @servers;
 	my $read = sub {
-		my %holders = usage(@workers);
-
-		return (time => time, usage(@pids), holders => $holders{cpu},
+		return (time => time, cpu => cpu_seconds(@pids), holders => cpu_seconds(@workers),
 			writes => $count->());
 	};
 
@@ -130,9 +121,7 @@ sub measure
 		sprintf('%.0f', 1 / $each{time}),
 		sprintf('%.1f', $each{holders} * 1e3),
 		sprintf('%.1f', $each{cpu} * 1e3),
-		sprintf('%.1f', $each{bytes} / 1024),
-		sprintf('%.0f', $each{cpu} * 100 * $FLEET_RATE),
-		sprintf('%.0f', $each{bytes} / 1024 * $FLEET_RATE)
+		sprintf('%.0f', $each{cpu} * 100 * $FLEET_RATE)
 	];
 }
 
@@ -194,6 +183,6 @@ heading("Each store, for one renewal and for $HOLDERS holders");
 table(
 	[
 		'', 'renewals/s', q{holder's CPU ms}, q{store's CPU ms},
-		'kB written', 'fleet: % of a core', 'fleet: kB/s'
+		'fleet: % of a core'
 	],
 	@rows);
