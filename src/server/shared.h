@@ -49,6 +49,7 @@ typedef struct Lease
 	bool tended;   /* has a lease worker started? */
 	Claim claim;   /* what the lease worker is asking for */
 	bool asked;	   /* may the registry have seen it? */
+	bool doubtful; /* could a request for it still win a number? */
 	bool answered; /* has an attempt at it ended, well or badly? */
 	bool held;
 	Term term;			   /* if held */

@@ -35,11 +35,14 @@ typedef struct Visit
 	int (*await)(pgsocket socket, int events, int64 deadline_us);
 } Visit;
 
-/* A store that keeps the rule of core/ranges.c by itself, with its own clock. */
+/*
+ * A store that keeps the rule of core/ranges.c by itself, with its own clock.
+ * acquire() sets *sent if its request went out, whatever became of it.
+ */
 typedef struct RuleKeeper
 {
 	const char *(*acquire)(const Claim *claim, const char *holder,
-						   int64 duration_us, Term *term);
+						   int64 duration_us, Term *term, bool *sent);
 	const char *(*renew)(const Claim *claim, int64 duration_us, int64 *end_us);
 	const char *(*release)(const Claim *claim, int64 used_us);
 } RuleKeeper;

@@ -25,14 +25,18 @@ sub copy_into
 	return $managed->sql("\\i $dump", $target);
 }
 
-$managed->sql("CREATE DATABASE $_") for qw(shard fresh);
+$managed->sql("CREATE DATABASE $_") for qw(shard fresh live);
 copy_into('postgres', 'shard', '--schema-only');
 refused_ok($managed, 'SELECT snowflake_id()', $unnumbered, 'a dump without data', 'shard');
 
-$managed->sql('SELECT snowflake_set_worker(3)', 'shard');
-$managed->sql('\i snowflake_portable.sql', 'fresh');
-copy_into('fresh', 'shard', '--data-only');
-refused_ok($managed, 'SELECT snowflake_id()', $unnumbered, 'a dump of data alone', 'shard');
+$managed->sql('\i snowflake_portable.sql', $_) for qw(fresh live);
+my $pooled = $managed->session('live');
+$pooled->query_safe('SELECT snowflake_id()');
+$managed->sql('SELECT snowflake_set_worker(3)', 'live');
+copy_into('fresh', 'live', '--data-only');
+refused_ok($managed, 'SELECT snowflake_id()', $unnumbered, 'a dump of data alone', 'live');
+is(scalar $pooled->query('SELECT snowflake_id()'), '', 'an open session refuses too');
+$pooled->quit;
 
 # Supabase, for one, grants its clients' roles everything that is made.
 my $host = Snowflake::Node->create('host', real_clock => 1);

@@ -53,17 +53,26 @@ end_visit(const Store *store, const char *problem)
 	return problem;
 }
 
+/*
+ * Sets *may_arrive if the request failed, but could still win a number later.  A
+ * conditional write cannot once its record has changed, but a store that keeps
+ * the rule by itself decides when the request arrives.
+ */
 const char *
-registry_acquire(const Claim *claim, const char *holder, Term *term)
+registry_acquire(const Claim *claim, const char *holder, Term *term,
+				 bool *may_arrive)
 {
 	const Store *store;
 	const char *problem = visit_begin(false, &store);
+	bool sent = false;
 
 	if (problem == NULL)
 		problem = store->rule ?
 					  store->rule->acquire(claim, holder,
-										   settings_lease_duration_us(), term) :
+										   settings_lease_duration_us(), term,
+										   &sent) :
 					  ranges_acquire(make_errand(store, claim, holder), term);
+	*may_arrive = sent && problem != NULL;
 	return end_visit(store, problem);
 }
 
@@ -103,15 +112,4 @@ registry_would_extend(const Term *term)
 {
 	return by_own_time &&
 		   term->end_us - own_time_us() < settings_lease_duration_us() / 2;
-}
-
-/*
- * Could a request that we gave up on still win a number?  A conditional write
- * cannot, once its record has changed, but a store that keeps the rule by itself
- * decides when the request arrives.
- */
-bool
-registry_may_grant_late(void)
-{
-	return !by_own_time;
 }

@@ -16,11 +16,10 @@
  * the number has been taken away.
  */
 extern const char *registry_acquire(const Claim *claim, const char *holder,
-									Term *term);
+									Term *term, bool *may_arrive);
 extern const char *registry_renew(const Claim *claim, int64 *end_us);
 extern const char *registry_release(const Claim *claim, int64 used_us);
 
-extern bool registry_may_grant_late(void);
 extern bool registry_would_extend(const Term *term);
 
 #endif

@@ -157,17 +157,23 @@ acquire(const Claim *claim, bool *again)
 {
 	const char *problem = handback_pending();
 	Shared *shared;
-	bool asked_before;
+	bool was_doubtful;
+	bool may_arrive;
 	Term term;
 
 	if (problem != NULL)
 		return problem;
 
 	shared = shared_lock();
-	asked_before = shared->lease.asked;
+	was_doubtful = shared->lease.doubtful;
+	shared->lease.doubtful = true; /* we may be ended while we wait */
 	shared->lease.asked = true;
 	shared_unlock();
-	problem = registry_acquire(claim, holder_name(), &term);
+	problem = registry_acquire(claim, holder_name(), &term, &may_arrive);
+
+	shared = shared_lock();
+	shared->lease.doubtful = was_doubtful || may_arrive;
+	shared_unlock();
 	if (problem != NULL)
 		return problem;
 
@@ -175,9 +181,9 @@ acquire(const Claim *claim, bool *again)
 	 * An earlier request with this token may still be on its way.  If it arrives
 	 * when our number has been taken away, it wins the token another lease, whose
 	 * end a renewal would report as ours.  That would carry us into the range of
-	 * our number's next holder.  So we use only a token that has asked just once.
+	 * our number's next holder.  So we use no token for which that can happen.
 	 */
-	if (asked_before && registry_may_grant_late())
+	if (was_doubtful)
 	{
 		hand_back();
 		*again = true;

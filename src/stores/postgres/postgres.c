@@ -33,7 +33,8 @@ ask(RemoteQuery *query)
 }
 
 static const char *
-acquire(const Claim *claim, const char *holder, int64 duration_us, Term *term)
+acquire(const Claim *claim, const char *holder, int64 duration_us, Term *term,
+		bool *sent)
 {
 	RemoteQuery query = {
 		.sql = "SELECT worker_id, " UNIX_US("range_start") ", " UNIX_US(
@@ -46,6 +47,7 @@ acquire(const Claim *claim, const char *holder, int64 duration_us, Term *term)
 	};
 	char *problem = ask(&query);
 
+	*sent = query.sent;
 	*term =
 		(Term){(int32) query.results[0], query.results[1], query.results[2]};
 	return problem;

@@ -207,21 +207,21 @@ cancel_stuck_commits(const Visit *visit, const char *conninfo, int64 timeout_us)
 	return cancel.results[0] > 0;
 }
 
-/* Returns NULL, or why the query failed.  Sets *sent if the address was of use. */
+/* Returns NULL, or why the query failed.  It is sent if the address is of use. */
 static char *
 run_at(const Visit *visit, const char *conninfo, int64 timeout_us,
-	   RemoteQuery *query, bool *sent)
+	   RemoteQuery *query)
 {
 	Link link = {.visit = visit};
 	char *problem = open_link(&link, conninfo, timeout_us);
 
-	*sent = problem == NULL;
-	if (*sent)
+	query->sent = problem == NULL;
+	if (query->sent)
 		problem = run_query(&link, query);
 	PQfinish(link.conn);
 
 	/* A lock that we could not get may be that of our own last request. */
-	if (*sent &&
+	if (query->sent &&
 		(link.timed_out || query->sqlstate == ERRCODE_LOCK_NOT_AVAILABLE) &&
 		cancel_stuck_commits(visit, conninfo, timeout_us))
 		return UNREPLICATED;
@@ -267,7 +267,6 @@ remote_run(const Visit *visit, RemoteQuery *query)
 		for (int n = 0; n < end; n++)
 		{
 			char *conninfo;
-			bool sent;
 
 			/* A name lookup cannot be interrupted, so start none too late. */
 			if (visit->time_left_us(steady_clock_us() + timeout_us) == 0)
@@ -278,8 +277,8 @@ remote_run(const Visit *visit, RemoteQuery *query)
 			if (round == 0 && n < first)
 				continue;
 
-			failure = run_at(visit, conninfo, timeout_us, query, &sent);
-			if (sent)
+			failure = run_at(visit, conninfo, timeout_us, query);
+			if (query->sent)
 			{
 				if (failure != NULL && strcmp(failure, UNREPLICATED) == 0)
 					first = n + 1;

@@ -17,6 +17,7 @@ typedef struct RemoteQuery
 
 	int64 results[REMOTE_MAX_VALUES]; /* zero for NULL */
 	int sqlstate;					  /* if the other server raised an error */
+	bool sent;						  /* did it go out to a server? */
 } RemoteQuery;
 
 extern char *remote_run(const Visit *visit, RemoteQuery *query);

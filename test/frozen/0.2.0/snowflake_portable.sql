@@ -1050,6 +1050,9 @@ BEGIN
     PERFORM snowflake_internal.steer(
         NULL, (snowflake_internal.home() << 32) | (datacenter_id::bigint << 16) | worker_id);
     COMMENT ON SEQUENCE snowflake_internal.identity IS 'set by snowflake_set_worker(); do not change';
+
+    -- This changes nothing, but makes open sessions read the comment again.
+    ALTER FUNCTION snowflake_internal.is_ours IMMUTABLE;
 END
 $$;
 
