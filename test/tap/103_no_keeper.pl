@@ -85,8 +85,12 @@ subtest 'single-user mode' => sub {
 	}
 };
 
-# The logical replication launcher would take the one slot.
-$node->configure(max_worker_processes => 1, max_logical_replication_workers => 0);
+# Leave one slot. The lease worker and the logical replication launcher would each
+# take it.
+$node->configure(
+	max_worker_processes => 1,
+	max_logical_replication_workers => 0,
+	shared_preload_libraries => '');
 $node->start;
 push @ids, $node->id;
 increasing_ok(\@ids, 'IDs increase throughout');
