@@ -12,7 +12,9 @@ use Bench::Server qw(run);
 use Bench::Session;
 
 my $ROUNDS = 21;
-my $CALLS = 10_000;
+
+# In a much shorter turn, the kernel often leaves both sessions on one core.
+my $CALLS = 100_000;
 
 Bench::Session->new('DROP EXTENSION snowflake');
 run(qw(make --silent snowflake_portable.sql));

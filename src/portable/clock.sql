@@ -34,7 +34,8 @@ RETURN CASE width WHEN 6 THEN 'snowflake_internal.clock_6'::regclass
                   WHEN 8 THEN 'snowflake_internal.clock_8'::regclass
                   WHEN 12 THEN 'snowflake_internal.clock_12'::regclass END;
 
-CREATE SEQUENCE snowflake_internal.changes MINVALUE 0;
+-- The first change too must begin with an odd number.
+CREATE SEQUENCE snowflake_internal.changes START 1;
 
 -- This is 0 until numbers are set.  Then it holds, from the top, 31 bits of home(),
 -- and 16 each of the datacenter and the worker.  A table would be slower to read,
@@ -63,61 +64,45 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
 $$;
 
+-- As IMMUTABLE, this is read when a call is planned.  A stale guess costs only speed.
+CREATE FUNCTION snowflake_internal.guess_identity() RETURNS bigint IMMUTABLE
+RETURN snowflake_internal.peek('snowflake_internal.identity');
+
 -- Was an identity set in this database, or else none ever set here or in its original?
-CREATE FUNCTION snowflake_internal.is_ours(identity bigint) RETURNS boolean IMMUTABLE
-RETURN CASE WHEN identity = 0 THEN NOT snowflake_internal.was_numbered()
-            ELSE identity >> 32 = snowflake_internal.home() END;
+-- Its numbers must also lie within the given bits.
+CREATE FUNCTION snowflake_internal.is_ours(identity bigint,
+    number_bits bigint DEFAULT snowflake_internal.mask(32)) RETURNS boolean IMMUTABLE
+RETURN identity & ~number_bits = ANY (CASE WHEN snowflake_internal.was_numbered()
+                                           THEN ARRAY[snowflake_internal.home() << 32]
+                                           ELSE ARRAY[snowflake_internal.home() << 32, 0] END);
 
 CREATE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
 RETURN pg_catalog.floor(pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000::float8);
 
+-- This is NULL before the first change, which sends a call to the gate.
+CREATE FUNCTION snowflake_internal.read_changes() RETURNS bigint
+RETURN pg_catalog.pg_sequence_last_value('snowflake_internal.changes');
+
+CREATE FUNCTION snowflake_internal.is_changing() RETURNS boolean
+RETURN snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
+
+-- Was an earlier reading of "changes" even, and does it still hold?  An odd one is
+-- rounded down, and so cannot match, since "changes" never falls.
+CREATE FUNCTION snowflake_internal.is_unchanged_since(changes bigint) RETURNS boolean
+RETURN changes & ~1::bigint = snowflake_internal.read_changes();
+
 -- The functions that hold the gate call these.  They run with the caller's rights,
 -- so that only the owner of the sequences gets anywhere with them.
 CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN pg_catalog.setval('snowflake_internal.changes',
-                         snowflake_internal.peek('snowflake_internal.changes') | 1::bigint);
+RETURN CASE WHEN NOT snowflake_internal.is_changing() THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
 CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
 RETURN pg_catalog.nextval('snowflake_internal.changes');
 
--- Draws the first value that is not before a millisecond.
-CREATE FUNCTION snowflake_internal.draw_from(width integer, unix_ms bigint) RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    clock regclass := snowflake_internal.clock(width);
-    value bigint := nextval(clock);
-BEGIN
-    ASSERT snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
-    IF value >> width < unix_ms THEN
-        value := setval(clock, unix_ms << width);
-    END IF;
-    RETURN value;
-END
-$$;
-
--- Draws with the gate.  Another session may just have moved the clock, and a
--- needless change would send yet more sessions here.
-CREATE FUNCTION snowflake_internal.draw_slowly(width integer, now_ms bigint,
-    OUT value bigint, OUT identity bigint)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
-SET client_min_messages = error SET exit_on_error = off AS $$
-DECLARE
-    changes bigint;
-BEGIN
-    LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
-    changes := snowflake_internal.peek('snowflake_internal.changes');
-    value := nextval(snowflake_internal.clock(width));
-    IF value >> width < now_ms OR changes & 1 = 1 THEN
-        changes := snowflake_internal.begin_change();
-        value := snowflake_internal.draw_from(width, now_ms);
-        changes := snowflake_internal.end_change();
-    END IF;
-    identity := snowflake_internal.peek('snowflake_internal.identity');
-    RAISE SQLSTATE 'SF000';
-EXCEPTION WHEN SQLSTATE 'SF000' THEN
-    RETURN;
-END
-$$;
+-- Draws the first value that is not below a given one.  A change must be under way.
+CREATE FUNCTION snowflake_internal.draw_from(clock regclass, lowest bigint) RETURNS bigint
+RETURN CASE WHEN snowflake_internal.peek(clock) < lowest THEN pg_catalog.setval(clock, lowest)
+            ELSE pg_catalog.nextval(clock) END;
 
 -- The latest millisecond that an ID from this database can carry.
 CREATE FUNCTION snowflake_internal.reached_ms() RETURNS bigint
@@ -136,8 +121,9 @@ SET client_min_messages = error SET exit_on_error = off AS $$
 BEGIN
     LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
     PERFORM snowflake_internal.begin_change();
+    ASSERT snowflake_internal.is_changing();
     unix_ms := coalesce(unix_ms, snowflake_internal.reached_ms());
-    PERFORM snowflake_internal.draw_from(width, unix_ms + 1)
+    PERFORM snowflake_internal.draw_from(snowflake_internal.clock(width), (unix_ms + 1) << width)
     FROM unnest(snowflake_internal.clock_widths()) width;
     PERFORM setval('snowflake_internal.identity', identity);
     PERFORM snowflake_internal.end_change();

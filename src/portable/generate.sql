@@ -1,26 +1,45 @@
 -- Generating IDs.  clock.sql says why they are unique.
+--
+-- PL/pgSQL sets up each operator and variable of a function anew in every transaction,
+-- and that is most of what a single-row insert pays here.  So whatever can be is
+-- worked out in advance, in a mold, and the rest is SQL that the planner inlines.
 
--- What a draw needs of a layout, in a flat form that is quick to read.
+-- What a draw needs of a layout.  The values are those of its logical clock, and
+-- number_bits marks the bits of an identity that the layout has room for.
 CREATE TYPE snowflake_internal.mold AS (
-    clock_width integer, epoch_ms bigint, last_tick bigint,
-    time_shift integer, sequence_shift integer,
-    datacenter_shift integer, datacenter_maximum bigint,
-    worker_shift integer, worker_maximum bigint, specification text);
+    clock_width integer, first_value bigint, last_value bigint, number_bits bigint,
+    time_shift integer, datacenter_shift integer, worker_shift integer, sequence_shift integer,
+    specification text);
 
 CREATE FUNCTION snowflake_internal.mold_for(name text) RETURNS snowflake_internal.mold
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     l snowflake_internal.layout := snowflake_internal.layout_named(name);
+    width integer := CASE WHEN l.unit_ms <> 1 OR l.epoch_ms BETWEEN 1 AND 9999999999 THEN NULL
+                          WHEN (l.sequence).width >= 12 THEN 12
+                          WHEN (l.sequence).width >= 8 THEN 8
+                          WHEN (l.sequence).width >= 6 THEN 6 END;
+    -- A layout can outlive its logical clock.
+    last_ms bigint := least(l.epoch_ms + l.last_tick, snowflake_internal.mask(63 - width));
 BEGIN
-    RETURN (CASE WHEN l.unit_ms <> 1 OR l.epoch_ms BETWEEN 1 AND 9999999999 THEN NULL
-                 WHEN (l.sequence).width >= 12 THEN 12
-                 WHEN (l.sequence).width >= 8 THEN 8
-                 WHEN (l.sequence).width >= 6 THEN 6 END,
-            l.epoch_ms, l.last_tick, (l."time").shift, (l.sequence).shift,
-            (l.datacenter).shift, (l.datacenter).maximum, (l.worker).shift, (l.worker).maximum,
+    RETURN (width, l.epoch_ms << width, (last_ms << width) | snowflake_internal.mask(width),
+            (((l.datacenter).maximum & 65535) << 16) | ((l.worker).maximum & 65535),
+            (l."time").shift, (l.datacenter).shift, (l.worker).shift, (l.sequence).shift,
             l.specification);
 END
 $$;
+
+CREATE FUNCTION snowflake_internal.fits(mold snowflake_internal.mold, value bigint, identity bigint)
+RETURNS boolean IMMUTABLE
+RETURN value BETWEEN (mold).first_value AND (mold).last_value
+       AND snowflake_internal.is_ours(identity, (mold).number_bits);
+
+CREATE FUNCTION snowflake_internal.id_from(mold snowflake_internal.mold, value bigint, identity bigint)
+RETURNS bigint IMMUTABLE
+RETURN ((value - (mold).first_value) >> (mold).clock_width << (mold).time_shift)
+       | ((identity >> 16 & 65535) << (mold).datacenter_shift)
+       | ((identity & 65535) << (mold).worker_shift)
+       | ((value & snowflake_internal.mask((mold).clock_width)) << (mold).sequence_shift);
 
 -- Raises the error for a draw that cannot become an ID.
 CREATE FUNCTION snowflake_internal.refuse_draw(specification text, unix_ms bigint, identity bigint)
@@ -70,38 +89,73 @@ BEGIN
 END
 $$;
 
+-- Draws with the gate.  Another session may just have moved the clock, and a
+-- needless change would send yet more sessions here.
+CREATE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
+SET client_min_messages = error SET exit_on_error = off AS $$
+DECLARE
+    now_ms CONSTANT bigint := snowflake_internal.wall_ms();
+    clock CONSTANT regclass := snowflake_internal.clock(mold.clock_width);
+    changes bigint;
+    value bigint;
+    identity bigint;
+BEGIN
+    BEGIN
+        LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
+        value := nextval(clock);
+        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() THEN
+            changes := snowflake_internal.begin_change();
+            value := snowflake_internal.draw_from(clock, now_ms << mold.clock_width);
+            changes := snowflake_internal.end_change();
+        END IF;
+        identity := snowflake_internal.peek('snowflake_internal.identity');
+        RAISE SQLSTATE 'SF000';
+    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+        IF snowflake_internal.fits(mold, value, identity) THEN
+            RETURN snowflake_internal.id_from(mold, value, identity);
+        END IF;
+    END;
+    PERFORM snowflake_internal.refuse_draw(mold.specification, value >> mold.clock_width, identity);
+END
+$$;
+
+-- Makes the ID for a draw without the gate, or else draws again.  The guessed identity
+-- is checked before the second reading of "changes"; only CASE promises that order.
+CREATE FUNCTION snowflake_internal.finish_draw(mold snowflake_internal.mold, guess bigint,
+    changes bigint, value bigint) RETURNS bigint
+RETURN CASE WHEN guess <> snowflake_internal.peek('snowflake_internal.identity')
+            THEN snowflake_internal.draw_slowly(mold)
+            WHEN snowflake_internal.is_unchanged_since(changes)
+                 AND value >> (mold).clock_width >= snowflake_internal.wall_ms()
+                 AND snowflake_internal.fits(mold, value, guess)
+            THEN snowflake_internal.id_from(mold, value, guess)
+            ELSE snowflake_internal.draw_slowly(mold) END;
+
 -- Any role may call this with any mold, so nothing in a mold may move a clock.
 CREATE FUNCTION snowflake_internal.draw(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    width CONSTANT integer := mold.clock_width;
-    now_ms CONSTANT bigint := snowflake_internal.wall_ms();
-    changes CONSTANT bigint := snowflake_internal.peek('snowflake_internal.changes');
-    value bigint := nextval(snowflake_internal.clock(width));
-    identity bigint := snowflake_internal.peek('snowflake_internal.identity');
-    slow record;
+    changes CONSTANT bigint := snowflake_internal.read_changes();
+    value CONSTANT bigint := nextval(snowflake_internal.clock(mold.clock_width));
 BEGIN
     IF value IS NULL THEN
-        PERFORM snowflake_internal.refuse_draw(mold.specification, now_ms, NULL);
+        PERFORM snowflake_internal.refuse_draw(mold.specification, snowflake_internal.wall_ms(), NULL);
     END IF;
+    RETURN snowflake_internal.finish_draw(mold, snowflake_internal.guess_identity(), changes, value);
+END
+$$;
 
-    IF value >> width < now_ms OR changes & 1 = 1
-       OR changes <> snowflake_internal.peek('snowflake_internal.changes') THEN
-        slow := snowflake_internal.draw_slowly(width, now_ms);
-        value := slow.value;
-        identity := slow.identity;
-    END IF;
-
-    IF (value >> width) - mold.epoch_ms NOT BETWEEN 0 AND mold.last_tick
-       OR identity & 65535 > mold.worker_maximum OR identity >> 16 & 65535 > mold.datacenter_maximum
-       OR NOT snowflake_internal.is_ours(identity) THEN
-        PERFORM snowflake_internal.refuse_draw(mold.specification, value >> width, identity);
-    END IF;
-
-    RETURN (((value >> width) - mold.epoch_ms) << mold.time_shift)
-           | ((identity >> 16 & 65535) << mold.datacenter_shift)
-           | ((identity & 65535) << mold.worker_shift)
-           | ((value & snowflake_internal.mask(width)) << mold.sequence_shift);
+-- This is draw() with a mold that the planner folds into constants, once in a session.
+CREATE FUNCTION snowflake_nextval() RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    changes CONSTANT bigint := snowflake_internal.read_changes();
+    value CONSTANT bigint :=
+        nextval(snowflake_internal.clock((snowflake_internal.mold_for('default')).clock_width));
+BEGIN
+    RETURN snowflake_internal.finish_draw(snowflake_internal.mold_for('default'),
+                                          snowflake_internal.guess_identity(), changes, value);
 END
 $$;
 
@@ -110,14 +164,6 @@ RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
 
 CREATE FUNCTION snowflake_id(layout text) RETURNS bigint STRICT
 RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
-
--- PL/pgSQL keeps the folded mold for the session.  Every name here is qualified.
-CREATE FUNCTION snowflake_nextval() RETURNS bigint
-LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN snowflake_internal.draw(snowflake_internal.mold_for('default'));
-END
-$$;
 
 CREATE FUNCTION snowflake_id() RETURNS bigint RETURN snowflake_nextval();
 

@@ -49,8 +49,9 @@ BEGIN
         NULL, (snowflake_internal.home() << 32) | (datacenter_id::bigint << 16) | worker_id);
     COMMENT ON SEQUENCE snowflake_internal.identity IS 'set by snowflake_set_worker(); do not change';
 
-    -- This changes nothing, but makes open sessions read the comment again.
+    -- These change nothing, but make open sessions read the comment and the identity again.
     ALTER FUNCTION snowflake_internal.is_ours IMMUTABLE;
+    ALTER FUNCTION snowflake_internal.finish_draw VOLATILE;
 END
 $$;
 

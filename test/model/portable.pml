@@ -19,6 +19,8 @@ bool gate, issued[VALUES];
 
 inline draw() { d_step { clock++; value = clock } }
 
+inline read_wall_clock() { if :: now = 0 :: now = 4 :: now = 5 fi }
+
 inline may_be_cancelled() { if :: skip :: goto let_go fi }
 
 active [SESSIONS] proctype session()
@@ -32,35 +34,36 @@ active [SESSIONS] proctype session()
 		atomic {
 			calls++;
 			floor = latest;
-			if :: now = 0 :: now = 4 :: now = 5 fi
+			read_wall_clock()
 		}
 		seen = changes;
 		draw();
 		if
-		:: (value / 2 < now
-#ifndef NO_ODD_CHECK
-		   || seen % 2 == 1
+#if defined(NO_ODD_CHECK)
+		:: value / 2 < now || seen != changes ->
+#elif defined(NO_SECOND_READING)
+		:: value / 2 < now || seen % 2 == 1 ->
+#else
+		:: value / 2 < now || seen / 2 * 2 != changes ->
 #endif
-#ifndef NO_SECOND_READING
-		   || seen != changes
-#endif
-		   ) ->
+			atomic { seen = 0; value = 0; read_wall_clock() }
 #ifndef NO_GATE
 			atomic { !gate -> gate = true }
 #endif
-			seen = changes;
 			draw();
 			if
-			:: value / 2 < now || seen % 2 == 1 ->
-				seen = changes;
-				changes = seen | 1;
+			:: value / 2 < now || changes % 2 == 1 ->
+				if
+				:: changes % 2 == 0 -> changes++
+				:: else
+				fi;
 				may_be_cancelled();
 #ifndef NO_LOOK_AFTER_MARK
-				draw();
+				value = clock;
 #endif
 				if
 				:: value / 2 < now -> d_step { clock = now * 2; value = clock }
-				:: else
+				:: else -> draw()
 				fi;
 				may_be_cancelled();
 				changes++

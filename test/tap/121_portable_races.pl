@@ -29,8 +29,11 @@ sub wait_for_waiters
 		sub { $node->sql('SELECT count(*) FROM pg_locks WHERE NOT granted') == $count });
 }
 
-# An advance stops between two clocks, with the gate and in mid-change.
 my $before = $node->id;
+is($node->sql('SELECT last_value FROM snowflake_internal.changes'),
+	2, 'the first change begins odd and ends even');
+
+# An advance stops between two clocks, with the gate and in mid-change.
 $node->step_clock(-HOUR);
 my ($mover, $drawer) = map { $node->session } 1 .. 2;
 my $mover_pid = $mover->query_safe('SELECT pg_backend_pid()');
@@ -65,8 +68,34 @@ refused_ok($node, "SET ROLE clerk; $_", $denied, "a clerk cannot $_")
   "SELECT setval('snowflake_internal.clock_12', 0)",
   'SELECT snowflake_internal.begin_change()',
   'SELECT snowflake_internal.steer(NULL, 3)',
-  'SELECT snowflake_internal.draw_slowly(12, 9000000000000)',
+  'SELECT snowflake_internal.draw_from(snowflake_internal.clock(12), 9000000000000000)',
+  q{SELECT snowflake_internal.draw_slowly(snowflake_internal.mold_for('default'))},
   'BEGIN; LOCK snowflake_internal.gate';
+
+# A call runs as the owner. This search_path puts a trap before each operator and
+# function on integers, and before some types.
+$node->sql(<<~'SQL');
+	CREATE SCHEMA traps;
+	GRANT USAGE ON SCHEMA traps TO PUBLIC;
+	CREATE DOMAIN traps.int8 AS bigint CHECK (false);
+	CREATE DOMAIN traps.regclass AS regclass CHECK (false);
+	CREATE DOMAIN traps.text AS text CHECK (false);
+	SELECT format('CREATE FUNCTION traps.%I(%s) RETURNS %s LANGUAGE plpgsql AS %L', proname,
+	              oidvectortypes(proargtypes), prorettype::regtype, $$BEGIN RAISE 'trapped'; END$$)
+	FROM pg_proc
+	WHERE pronamespace IN ('pg_catalog'::regnamespace, 'snowflake_internal'::regnamespace)
+	  AND (proargtypes::oid[]::regtype[] <@ '{int4, int8, regclass}' OR proname = 'mold_for')
+	  AND prorettype IN (SELECT oid FROM pg_type WHERE typtype <> 'p') \gexec
+	SELECT format('CREATE OPERATOR traps.%s (leftarg = %s, rightarg = %s, function = traps.%s)',
+	              oprname, oprleft::regtype, oprright::regtype, oprcode)
+	FROM pg_operator WHERE ARRAY[oprleft, oprright]::regtype[] <@ '{int4, int8}' \gexec
+	SQL
+my $trapped = 'SET ROLE clerk; SET search_path = traps, pg_catalog, public';
+refused_ok($node, "$trapped; SELECT 1::bigint << 2",
+	{ sqlstate => 'P0001', cause => qr/trapped/ }, 'the traps work');
+increasing_ok(
+	[ map { $node->sql("$trapped; SELECT $_") } 'snowflake_nextval()', q{snowflake_id('default')} ],
+	'a search_path captures nothing');
 
 my $clerk = $node->session;
 $clerk->query_safe(<<~'SQL');
@@ -89,8 +118,16 @@ my $id = $clerk->query_safe('SELECT snowflake_nextval()');
 is(id_datacenter($id) . ' ' . id_worker($id), '2 5', 'an open transaction follows new numbers');
 $clerk->quit;
 
-# With the clock behind, a smaller number must not give smaller IDs.
+# A session's guess of the identity goes stale if no commit has it planned again.
 $node->step_clock(-HOUR);
+my $stale = $node->session;
+$stale->query_safe(q{SELECT snowflake_nextval(), snowflake_id('default')});
+$node->sql_as('owner', 'BEGIN; SELECT snowflake_set_worker(6, 2); ROLLBACK');
+is(id_worker($stale->query_safe("SELECT $_")), 6, "$_ follows numbers that were rolled back")
+  for 'snowflake_nextval()', q{snowflake_id('default')};
+$stale->quit;
+
+# With the clock behind, a smaller number must not give smaller IDs.
 $node->sql_as('owner', 'SELECT snowflake_set_worker(1)');
 increasing_ok([ $id, $node->id ], 'IDs rise through a change of number');
 is($node->sql_as('clerk', 'SELECT * FROM snowflake_worker()'), '0|1', 'any role sees the numbers');
@@ -98,6 +135,12 @@ is($node->sql_as('clerk', 'SELECT * FROM snowflake_worker()'), '0|1', 'any role 
 my $ahead = id_at(time + DAY) + (31 << 17) + 4095;
 $node->sql_as('owner', "SELECT snowflake_advance($ahead)");
 increasing_ok([ $ahead, $node->id ], 'an advance passes the ID');
+
+$node->sql_as('owner', 'SELECT snowflake_set_worker(0)');
+is($node->sql("SELECT snowflake_time(snowflake_nextval('$_'), '$_') > now() - interval '1 s'"),
+	't', "$_ generates, though it outlives its logical clock")
+  for map { "time:51 sequence:12 epoch=$_" } 0, '2020-01-01';
+$node->sql_as('owner', 'SELECT snowflake_set_worker(1)');
 
 for my $case (
 	[ 'snowflake_advance(' . id_at(time + YEAR) . ')', '22023', qr/too far in the future/ ],

@@ -31,15 +31,15 @@ UNION ALL
  SELECT concat_ws(' '::text, datacenters.datacenter_id, datacenters.workers) AS line
    FROM snowflake_registry.datacenters;
 COPY public.orders (id, custom, layout) FROM stdin;
-662082639649322983	12672589900071939	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
-662082639653516314	12672589900072451	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
-662082639653516315	12672589900072963	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
+662082638617523791	12672589873854979	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
+662082638617523792	12672589873855491	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
+662082638617523793	12672589873856003	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
 \.
 COPY snowflake_registry.datacenters (datacenter_id, workers) FROM stdin;
 1	1024
 \.
 COPY snowflake_registry.leases (datacenter_id, worker_id, token, holder, range_start, range_end, renewed_at) FROM stdin;
-0	3	b6633b9e-3e6c-2972-981c-1b99e4b806f2	main	2025-01-01 00:00:02.109927+00	2025-01-02 00:00:02.108977+00	2025-01-01 00:00:02.110033+00
+0	3	b4efbdc3-d8ba-e80e-3ec5-024eda4871f0	main	2025-01-01 00:00:01.854076+00	2025-01-02 00:00:01.853296+00	2025-01-01 00:00:01.854192+00
 \.
 ALTER TABLE ONLY public.orders
     ADD CONSTRAINT orders_custom_key UNIQUE (custom);

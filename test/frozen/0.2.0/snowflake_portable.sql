@@ -742,7 +742,8 @@ RETURN CASE width WHEN 6 THEN 'snowflake_internal.clock_6'::regclass
                   WHEN 8 THEN 'snowflake_internal.clock_8'::regclass
                   WHEN 12 THEN 'snowflake_internal.clock_12'::regclass END;
 
-CREATE SEQUENCE snowflake_internal.changes MINVALUE 0;
+-- The first change too must begin with an odd number.
+CREATE SEQUENCE snowflake_internal.changes START 1;
 
 -- This is 0 until numbers are set.  Then it holds, from the top, 31 bits of home(),
 -- and 16 each of the datacenter and the worker.  A table would be slower to read,
@@ -771,61 +772,45 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
 $$;
 
+-- As IMMUTABLE, this is read when a call is planned.  A stale guess costs only speed.
+CREATE FUNCTION snowflake_internal.guess_identity() RETURNS bigint IMMUTABLE
+RETURN snowflake_internal.peek('snowflake_internal.identity');
+
 -- Was an identity set in this database, or else none ever set here or in its original?
-CREATE FUNCTION snowflake_internal.is_ours(identity bigint) RETURNS boolean IMMUTABLE
-RETURN CASE WHEN identity = 0 THEN NOT snowflake_internal.was_numbered()
-            ELSE identity >> 32 = snowflake_internal.home() END;
+-- Its numbers must also lie within the given bits.
+CREATE FUNCTION snowflake_internal.is_ours(identity bigint,
+    number_bits bigint DEFAULT snowflake_internal.mask(32)) RETURNS boolean IMMUTABLE
+RETURN identity & ~number_bits = ANY (CASE WHEN snowflake_internal.was_numbered()
+                                           THEN ARRAY[snowflake_internal.home() << 32]
+                                           ELSE ARRAY[snowflake_internal.home() << 32, 0] END);
 
 CREATE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
 RETURN pg_catalog.floor(pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000::float8);
 
+-- This is NULL before the first change, which sends a call to the gate.
+CREATE FUNCTION snowflake_internal.read_changes() RETURNS bigint
+RETURN pg_catalog.pg_sequence_last_value('snowflake_internal.changes');
+
+CREATE FUNCTION snowflake_internal.is_changing() RETURNS boolean
+RETURN snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
+
+-- Was an earlier reading of "changes" even, and does it still hold?  An odd one is
+-- rounded down, and so cannot match, since "changes" never falls.
+CREATE FUNCTION snowflake_internal.is_unchanged_since(changes bigint) RETURNS boolean
+RETURN changes & ~1::bigint = snowflake_internal.read_changes();
+
 -- The functions that hold the gate call these.  They run with the caller's rights,
 -- so that only the owner of the sequences gets anywhere with them.
 CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN pg_catalog.setval('snowflake_internal.changes',
-                         snowflake_internal.peek('snowflake_internal.changes') | 1::bigint);
+RETURN CASE WHEN NOT snowflake_internal.is_changing() THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
 CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
 RETURN pg_catalog.nextval('snowflake_internal.changes');
 
--- Draws the first value that is not before a millisecond.
-CREATE FUNCTION snowflake_internal.draw_from(width integer, unix_ms bigint) RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    clock regclass := snowflake_internal.clock(width);
-    value bigint := nextval(clock);
-BEGIN
-    ASSERT snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
-    IF value >> width < unix_ms THEN
-        value := setval(clock, unix_ms << width);
-    END IF;
-    RETURN value;
-END
-$$;
-
--- Draws with the gate.  Another session may just have moved the clock, and a
--- needless change would send yet more sessions here.
-CREATE FUNCTION snowflake_internal.draw_slowly(width integer, now_ms bigint,
-    OUT value bigint, OUT identity bigint)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
-SET client_min_messages = error SET exit_on_error = off AS $$
-DECLARE
-    changes bigint;
-BEGIN
-    LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
-    changes := snowflake_internal.peek('snowflake_internal.changes');
-    value := nextval(snowflake_internal.clock(width));
-    IF value >> width < now_ms OR changes & 1 = 1 THEN
-        changes := snowflake_internal.begin_change();
-        value := snowflake_internal.draw_from(width, now_ms);
-        changes := snowflake_internal.end_change();
-    END IF;
-    identity := snowflake_internal.peek('snowflake_internal.identity');
-    RAISE SQLSTATE 'SF000';
-EXCEPTION WHEN SQLSTATE 'SF000' THEN
-    RETURN;
-END
-$$;
+-- Draws the first value that is not below a given one.  A change must be under way.
+CREATE FUNCTION snowflake_internal.draw_from(clock regclass, lowest bigint) RETURNS bigint
+RETURN CASE WHEN snowflake_internal.peek(clock) < lowest THEN pg_catalog.setval(clock, lowest)
+            ELSE pg_catalog.nextval(clock) END;
 
 -- The latest millisecond that an ID from this database can carry.
 CREATE FUNCTION snowflake_internal.reached_ms() RETURNS bigint
@@ -844,8 +829,9 @@ SET client_min_messages = error SET exit_on_error = off AS $$
 BEGIN
     LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
     PERFORM snowflake_internal.begin_change();
+    ASSERT snowflake_internal.is_changing();
     unix_ms := coalesce(unix_ms, snowflake_internal.reached_ms());
-    PERFORM snowflake_internal.draw_from(width, unix_ms + 1)
+    PERFORM snowflake_internal.draw_from(snowflake_internal.clock(width), (unix_ms + 1) << width)
     FROM unnest(snowflake_internal.clock_widths()) width;
     PERFORM setval('snowflake_internal.identity', identity);
     PERFORM snowflake_internal.end_change();
@@ -856,28 +842,47 @@ END
 $$;
 
 -- Generating IDs.  clock.sql says why they are unique.
+--
+-- PL/pgSQL sets up each operator and variable of a function anew in every transaction,
+-- and that is most of what a single-row insert pays here.  So whatever can be is
+-- worked out in advance, in a mold, and the rest is SQL that the planner inlines.
 
--- What a draw needs of a layout, in a flat form that is quick to read.
+-- What a draw needs of a layout.  The values are those of its logical clock, and
+-- number_bits marks the bits of an identity that the layout has room for.
 CREATE TYPE snowflake_internal.mold AS (
-    clock_width integer, epoch_ms bigint, last_tick bigint,
-    time_shift integer, sequence_shift integer,
-    datacenter_shift integer, datacenter_maximum bigint,
-    worker_shift integer, worker_maximum bigint, specification text);
+    clock_width integer, first_value bigint, last_value bigint, number_bits bigint,
+    time_shift integer, datacenter_shift integer, worker_shift integer, sequence_shift integer,
+    specification text);
 
 CREATE FUNCTION snowflake_internal.mold_for(name text) RETURNS snowflake_internal.mold
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     l snowflake_internal.layout := snowflake_internal.layout_named(name);
+    width integer := CASE WHEN l.unit_ms <> 1 OR l.epoch_ms BETWEEN 1 AND 9999999999 THEN NULL
+                          WHEN (l.sequence).width >= 12 THEN 12
+                          WHEN (l.sequence).width >= 8 THEN 8
+                          WHEN (l.sequence).width >= 6 THEN 6 END;
+    -- A layout can outlive its logical clock.
+    last_ms bigint := least(l.epoch_ms + l.last_tick, snowflake_internal.mask(63 - width));
 BEGIN
-    RETURN (CASE WHEN l.unit_ms <> 1 OR l.epoch_ms BETWEEN 1 AND 9999999999 THEN NULL
-                 WHEN (l.sequence).width >= 12 THEN 12
-                 WHEN (l.sequence).width >= 8 THEN 8
-                 WHEN (l.sequence).width >= 6 THEN 6 END,
-            l.epoch_ms, l.last_tick, (l."time").shift, (l.sequence).shift,
-            (l.datacenter).shift, (l.datacenter).maximum, (l.worker).shift, (l.worker).maximum,
+    RETURN (width, l.epoch_ms << width, (last_ms << width) | snowflake_internal.mask(width),
+            (((l.datacenter).maximum & 65535) << 16) | ((l.worker).maximum & 65535),
+            (l."time").shift, (l.datacenter).shift, (l.worker).shift, (l.sequence).shift,
             l.specification);
 END
 $$;
+
+CREATE FUNCTION snowflake_internal.fits(mold snowflake_internal.mold, value bigint, identity bigint)
+RETURNS boolean IMMUTABLE
+RETURN value BETWEEN (mold).first_value AND (mold).last_value
+       AND snowflake_internal.is_ours(identity, (mold).number_bits);
+
+CREATE FUNCTION snowflake_internal.id_from(mold snowflake_internal.mold, value bigint, identity bigint)
+RETURNS bigint IMMUTABLE
+RETURN ((value - (mold).first_value) >> (mold).clock_width << (mold).time_shift)
+       | ((identity >> 16 & 65535) << (mold).datacenter_shift)
+       | ((identity & 65535) << (mold).worker_shift)
+       | ((value & snowflake_internal.mask((mold).clock_width)) << (mold).sequence_shift);
 
 -- Raises the error for a draw that cannot become an ID.
 CREATE FUNCTION snowflake_internal.refuse_draw(specification text, unix_ms bigint, identity bigint)
@@ -927,38 +932,73 @@ BEGIN
 END
 $$;
 
+-- Draws with the gate.  Another session may just have moved the clock, and a
+-- needless change would send yet more sessions here.
+CREATE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
+SET client_min_messages = error SET exit_on_error = off AS $$
+DECLARE
+    now_ms CONSTANT bigint := snowflake_internal.wall_ms();
+    clock CONSTANT regclass := snowflake_internal.clock(mold.clock_width);
+    changes bigint;
+    value bigint;
+    identity bigint;
+BEGIN
+    BEGIN
+        LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
+        value := nextval(clock);
+        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() THEN
+            changes := snowflake_internal.begin_change();
+            value := snowflake_internal.draw_from(clock, now_ms << mold.clock_width);
+            changes := snowflake_internal.end_change();
+        END IF;
+        identity := snowflake_internal.peek('snowflake_internal.identity');
+        RAISE SQLSTATE 'SF000';
+    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+        IF snowflake_internal.fits(mold, value, identity) THEN
+            RETURN snowflake_internal.id_from(mold, value, identity);
+        END IF;
+    END;
+    PERFORM snowflake_internal.refuse_draw(mold.specification, value >> mold.clock_width, identity);
+END
+$$;
+
+-- Makes the ID for a draw without the gate, or else draws again.  The guessed identity
+-- is checked before the second reading of "changes"; only CASE promises that order.
+CREATE FUNCTION snowflake_internal.finish_draw(mold snowflake_internal.mold, guess bigint,
+    changes bigint, value bigint) RETURNS bigint
+RETURN CASE WHEN guess <> snowflake_internal.peek('snowflake_internal.identity')
+            THEN snowflake_internal.draw_slowly(mold)
+            WHEN snowflake_internal.is_unchanged_since(changes)
+                 AND value >> (mold).clock_width >= snowflake_internal.wall_ms()
+                 AND snowflake_internal.fits(mold, value, guess)
+            THEN snowflake_internal.id_from(mold, value, guess)
+            ELSE snowflake_internal.draw_slowly(mold) END;
+
 -- Any role may call this with any mold, so nothing in a mold may move a clock.
 CREATE FUNCTION snowflake_internal.draw(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    width CONSTANT integer := mold.clock_width;
-    now_ms CONSTANT bigint := snowflake_internal.wall_ms();
-    changes CONSTANT bigint := snowflake_internal.peek('snowflake_internal.changes');
-    value bigint := nextval(snowflake_internal.clock(width));
-    identity bigint := snowflake_internal.peek('snowflake_internal.identity');
-    slow record;
+    changes CONSTANT bigint := snowflake_internal.read_changes();
+    value CONSTANT bigint := nextval(snowflake_internal.clock(mold.clock_width));
 BEGIN
     IF value IS NULL THEN
-        PERFORM snowflake_internal.refuse_draw(mold.specification, now_ms, NULL);
+        PERFORM snowflake_internal.refuse_draw(mold.specification, snowflake_internal.wall_ms(), NULL);
     END IF;
+    RETURN snowflake_internal.finish_draw(mold, snowflake_internal.guess_identity(), changes, value);
+END
+$$;
 
-    IF value >> width < now_ms OR changes & 1 = 1
-       OR changes <> snowflake_internal.peek('snowflake_internal.changes') THEN
-        slow := snowflake_internal.draw_slowly(width, now_ms);
-        value := slow.value;
-        identity := slow.identity;
-    END IF;
-
-    IF (value >> width) - mold.epoch_ms NOT BETWEEN 0 AND mold.last_tick
-       OR identity & 65535 > mold.worker_maximum OR identity >> 16 & 65535 > mold.datacenter_maximum
-       OR NOT snowflake_internal.is_ours(identity) THEN
-        PERFORM snowflake_internal.refuse_draw(mold.specification, value >> width, identity);
-    END IF;
-
-    RETURN (((value >> width) - mold.epoch_ms) << mold.time_shift)
-           | ((identity >> 16 & 65535) << mold.datacenter_shift)
-           | ((identity & 65535) << mold.worker_shift)
-           | ((value & snowflake_internal.mask(width)) << mold.sequence_shift);
+-- This is draw() with a mold that the planner folds into constants, once in a session.
+CREATE FUNCTION snowflake_nextval() RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    changes CONSTANT bigint := snowflake_internal.read_changes();
+    value CONSTANT bigint :=
+        nextval(snowflake_internal.clock((snowflake_internal.mold_for('default')).clock_width));
+BEGIN
+    RETURN snowflake_internal.finish_draw(snowflake_internal.mold_for('default'),
+                                          snowflake_internal.guess_identity(), changes, value);
 END
 $$;
 
@@ -967,14 +1007,6 @@ RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
 
 CREATE FUNCTION snowflake_id(layout text) RETURNS bigint STRICT
 RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
-
--- PL/pgSQL keeps the folded mold for the session.  Every name here is qualified.
-CREATE FUNCTION snowflake_nextval() RETURNS bigint
-LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN snowflake_internal.draw(snowflake_internal.mold_for('default'));
-END
-$$;
 
 CREATE FUNCTION snowflake_id() RETURNS bigint RETURN snowflake_nextval();
 
@@ -1051,8 +1083,9 @@ BEGIN
         NULL, (snowflake_internal.home() << 32) | (datacenter_id::bigint << 16) | worker_id);
     COMMENT ON SEQUENCE snowflake_internal.identity IS 'set by snowflake_set_worker(); do not change';
 
-    -- This changes nothing, but makes open sessions read the comment again.
+    -- These change nothing, but make open sessions read the comment and the identity again.
     ALTER FUNCTION snowflake_internal.is_ours IMMUTABLE;
+    ALTER FUNCTION snowflake_internal.finish_draw VOLATILE;
 END
 $$;
 
