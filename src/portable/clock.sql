@@ -15,7 +15,7 @@
 --
 -- A mover that is cancelled leaves "changes" odd, and the next one mends that.  The
 -- gate is taken in a block that is rolled back, so it is let go at once, also on a
--- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks all this.
+-- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks these rules.
 -- No message is sent while the gate is held, since a client might not be reading.
 --
 -- A shared lock around each draw would be simpler.  But a lock that conflicts with a
@@ -50,7 +50,7 @@ CREATE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
 RETURN coalesce(pg_catalog.pg_sequence_last_value(sequence), 0);
 
 -- A number for this database in this cluster, which a restored dump does not share.
--- It cannot change within a session, and as IMMUTABLE it is worked out once in each.
+-- It cannot change within a session, and as IMMUTABLE it is worked out once for a plan.
 CREATE FUNCTION snowflake_internal.home() RETURNS bigint
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 1 + ((system_identifier % 2147483647 + 2147483647) + d.oid::bigint) % 2147483647
@@ -58,7 +58,7 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- snowflake_set_worker() leaves this comment, which a dump without data still has.
--- It matters only while the identity is 0, so it too is read once in a session.
+-- It matters only while the identity is 0, so it too is read once for a plan.
 CREATE FUNCTION snowflake_internal.was_numbered() RETURNS boolean
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
@@ -84,7 +84,7 @@ CREATE FUNCTION snowflake_internal.read_changes() RETURNS bigint
 RETURN pg_catalog.pg_sequence_last_value('snowflake_internal.changes');
 
 CREATE FUNCTION snowflake_internal.is_changing() RETURNS boolean
-RETURN snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
+RETURN snowflake_internal.read_changes() & 1 = 1;
 
 -- Was an earlier reading of "changes" even, and does it still hold?  An odd one is
 -- rounded down, and so cannot match, since "changes" never falls.
@@ -94,7 +94,8 @@ RETURN changes & ~1::bigint = snowflake_internal.read_changes();
 -- The functions that hold the gate call these.  They run with the caller's rights,
 -- so that only the owner of the sequences gets anywhere with them.
 CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN CASE WHEN NOT snowflake_internal.is_changing() THEN pg_catalog.nextval('snowflake_internal.changes') END;
+RETURN CASE WHEN snowflake_internal.is_changing() IS NOT TRUE
+            THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
 CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
 RETURN pg_catalog.nextval('snowflake_internal.changes');
@@ -125,7 +126,10 @@ BEGIN
     unix_ms := coalesce(unix_ms, snowflake_internal.reached_ms());
     PERFORM snowflake_internal.draw_from(snowflake_internal.clock(width), (unix_ms + 1) << width)
     FROM unnest(snowflake_internal.clock_widths()) width;
-    PERFORM setval('snowflake_internal.identity', identity);
+
+    -- Unlike nextval(), setval() always writes WAL, so the caller's commit will flush it.
+    PERFORM setval('snowflake_internal.identity',
+                   coalesce(identity, snowflake_internal.peek('snowflake_internal.identity')));
     PERFORM snowflake_internal.end_change();
     RAISE SQLSTATE 'SF000';
 EXCEPTION WHEN SQLSTATE 'SF000' THEN

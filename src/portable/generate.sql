@@ -104,7 +104,7 @@ BEGIN
     BEGIN
         LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
         value := nextval(clock);
-        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() THEN
+        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() IS NOT FALSE THEN
             changes := snowflake_internal.begin_change();
             value := snowflake_internal.draw_from(clock, now_ms << mold.clock_width);
             changes := snowflake_internal.end_change();
@@ -146,7 +146,7 @@ BEGIN
 END
 $$;
 
--- This is draw() with a mold that the planner folds into constants, once in a session.
+-- This is draw() with a mold that the planner folds into constants.
 CREATE FUNCTION snowflake_nextval() RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

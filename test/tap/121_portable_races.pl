@@ -135,6 +135,16 @@ is($node->sql_as('clerk', 'SELECT * FROM snowflake_worker()'), '0|1', 'any role 
 my $ahead = id_at(time + DAY) + (31 << 17) + 4095;
 $node->sql_as('owner', "SELECT snowflake_advance($ahead)");
 increasing_ok([ $ahead, $node->id ], 'an advance passes the ID');
+is( $node->sql_as('owner', <<~"SQL"), "\n\nt", 'one with nothing to move is still flushed at commit');
+	SELECT snowflake_advance($before);
+	BEGIN;
+	SELECT snowflake_advance($before);
+	SELECT pg_current_xact_id_if_assigned() IS NOT NULL;
+	SQL
+
+# A dump can read this sequence before its first use, and the clocks after that.
+$node->sql(q{SELECT setval('snowflake_internal.changes', 1, false), snowflake_nextval()});
+is($node->sql('SELECT snowflake_internal.read_changes()'), 2, 'a call mends an unused "changes"');
 
 $node->sql_as('owner', 'SELECT snowflake_set_worker(0)');
 is($node->sql("SELECT snowflake_time(snowflake_nextval('$_'), '$_') > now() - interval '1 s'"),

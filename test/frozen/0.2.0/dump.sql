@@ -31,15 +31,15 @@ UNION ALL
  SELECT concat_ws(' '::text, datacenters.datacenter_id, datacenters.workers) AS line
    FROM snowflake_registry.datacenters;
 COPY public.orders (id, custom, layout) FROM stdin;
-662082638617523791	12672589873854979	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
-662082638617523792	12672589873855491	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
-662082638617523793	12672589873856003	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
+662082638684631986	12672589876021251	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
+662082638684631987	12672589876021763	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
+662082638684631988	12672589876022275	time:39 rollback:2 sequence:9 datacenter:3 worker:6 epoch=1614834367089 unit=10ms
 \.
 COPY snowflake_registry.datacenters (datacenter_id, workers) FROM stdin;
 1	1024
 \.
 COPY snowflake_registry.leases (datacenter_id, worker_id, token, holder, range_start, range_end, renewed_at) FROM stdin;
-0	3	b4efbdc3-d8ba-e80e-3ec5-024eda4871f0	main	2025-01-01 00:00:01.854076+00	2025-01-02 00:00:01.853296+00	2025-01-01 00:00:01.854192+00
+0	3	9de3c6e2-d1a1-1155-901c-635f51d25bbe	main	2025-01-01 00:00:01.867458+00	2025-01-02 00:00:01.866792+00	2025-01-01 00:00:01.867574+00
 \.
 ALTER TABLE ONLY public.orders
     ADD CONSTRAINT orders_custom_key UNIQUE (custom);

@@ -723,7 +723,7 @@ RETURN snowflake_internal.read_id(encoded, snowflake_internal.alphabet_named(for
 --
 -- A mover that is cancelled leaves "changes" odd, and the next one mends that.  The
 -- gate is taken in a block that is rolled back, so it is let go at once, also on a
--- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks all this.
+-- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks these rules.
 -- No message is sent while the gate is held, since a client might not be reading.
 --
 -- A shared lock around each draw would be simpler.  But a lock that conflicts with a
@@ -758,7 +758,7 @@ CREATE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
 RETURN coalesce(pg_catalog.pg_sequence_last_value(sequence), 0);
 
 -- A number for this database in this cluster, which a restored dump does not share.
--- It cannot change within a session, and as IMMUTABLE it is worked out once in each.
+-- It cannot change within a session, and as IMMUTABLE it is worked out once for a plan.
 CREATE FUNCTION snowflake_internal.home() RETURNS bigint
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 1 + ((system_identifier % 2147483647 + 2147483647) + d.oid::bigint) % 2147483647
@@ -766,7 +766,7 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- snowflake_set_worker() leaves this comment, which a dump without data still has.
--- It matters only while the identity is 0, so it too is read once in a session.
+-- It matters only while the identity is 0, so it too is read once for a plan.
 CREATE FUNCTION snowflake_internal.was_numbered() RETURNS boolean
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
@@ -792,7 +792,7 @@ CREATE FUNCTION snowflake_internal.read_changes() RETURNS bigint
 RETURN pg_catalog.pg_sequence_last_value('snowflake_internal.changes');
 
 CREATE FUNCTION snowflake_internal.is_changing() RETURNS boolean
-RETURN snowflake_internal.peek('snowflake_internal.changes') & 1 = 1;
+RETURN snowflake_internal.read_changes() & 1 = 1;
 
 -- Was an earlier reading of "changes" even, and does it still hold?  An odd one is
 -- rounded down, and so cannot match, since "changes" never falls.
@@ -802,7 +802,8 @@ RETURN changes & ~1::bigint = snowflake_internal.read_changes();
 -- The functions that hold the gate call these.  They run with the caller's rights,
 -- so that only the owner of the sequences gets anywhere with them.
 CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN CASE WHEN NOT snowflake_internal.is_changing() THEN pg_catalog.nextval('snowflake_internal.changes') END;
+RETURN CASE WHEN snowflake_internal.is_changing() IS NOT TRUE
+            THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
 CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
 RETURN pg_catalog.nextval('snowflake_internal.changes');
@@ -833,7 +834,10 @@ BEGIN
     unix_ms := coalesce(unix_ms, snowflake_internal.reached_ms());
     PERFORM snowflake_internal.draw_from(snowflake_internal.clock(width), (unix_ms + 1) << width)
     FROM unnest(snowflake_internal.clock_widths()) width;
-    PERFORM setval('snowflake_internal.identity', identity);
+
+    -- Unlike nextval(), setval() always writes WAL, so the caller's commit will flush it.
+    PERFORM setval('snowflake_internal.identity',
+                   coalesce(identity, snowflake_internal.peek('snowflake_internal.identity')));
     PERFORM snowflake_internal.end_change();
     RAISE SQLSTATE 'SF000';
 EXCEPTION WHEN SQLSTATE 'SF000' THEN
@@ -947,7 +951,7 @@ BEGIN
     BEGIN
         LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
         value := nextval(clock);
-        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() THEN
+        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() IS NOT FALSE THEN
             changes := snowflake_internal.begin_change();
             value := snowflake_internal.draw_from(clock, now_ms << mold.clock_width);
             changes := snowflake_internal.end_change();
@@ -989,7 +993,7 @@ BEGIN
 END
 $$;
 
--- This is draw() with a mold that the planner folds into constants, once in a session.
+-- This is draw() with a mold that the planner folds into constants.
 CREATE FUNCTION snowflake_nextval() RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
