@@ -18,9 +18,10 @@ SHLIB_LINK += $(exported_symbols_list)
 endif
 
 # Call the library's own functions directly, and skip the PLT for the others.
+# Without preloading each session maps the library, which is quicker in fewer segments.
 ifeq ($(PORTNAME),linux)
 override CFLAGS += -fno-plt -fno-semantic-interposition
-SHLIB_LINK += -Wl,-Bsymbolic-functions
+SHLIB_LINK += -Wl,-Bsymbolic-functions,-z,noseparate-code
 endif
 
 # The core includes no header of PostgreSQL, so it has to be told.

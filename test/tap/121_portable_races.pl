@@ -135,11 +135,13 @@ is($node->sql_as('clerk', 'SELECT * FROM snowflake_worker()'), '0|1', 'any role 
 my $ahead = id_at(time + DAY) + (31 << 17) + 4095;
 $node->sql_as('owner', "SELECT snowflake_advance($ahead)");
 increasing_ok([ $ahead, $node->id ], 'an advance passes the ID');
-is( $node->sql_as('owner', <<~"SQL"), "\n\nt", 'one with nothing to move is still flushed at commit');
-	SELECT snowflake_advance($before);
+
+# Only a transaction with an ID flushes its commit. A nextval() gets one now and then.
+is( $node->sql_as('owner', <<~"SQL" x 4) =~ tr/t//, 4, 'an advance that moves nothing is flushed too');
 	BEGIN;
 	SELECT snowflake_advance($before);
 	SELECT pg_current_xact_id_if_assigned() IS NOT NULL;
+	COMMIT;
 	SQL
 
 # A dump can read this sequence before its first use, and the clocks after that.
