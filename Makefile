@@ -49,7 +49,7 @@ EXTVERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'.*/\1/p" $(TOP)snow
 MODULE_big = snowflake
 CORE_SOURCES := $(call matching,src/core/*.c)
 SOURCES := $(CORE_SOURCES) $(call matching,src/*.c src/server/*.c \
-	src/server/*/*.c src/api/*.c src/api/*/*.c)
+	src/server/*/*.c src/api/*.c src/check/*.c)
 INCLUDES := $(call matching,src/*.h src/*/*.h src/*/*/*.h)
 OBJS = $(SOURCES:.c=.o)
 PG_CPPFLAGS = -I$(TOP)src
@@ -58,42 +58,39 @@ SHLIB_EXPORTS = src/exports.txt
 
 STORES = postgres zookeeper etcd
 
-# The install script is these parts, joined in this order.
-CHECK_PARTS = $(addprefix src/api/check/, server.sql dates.sql widths.sql \
-	partitions.sql citus.sql check.sql)
-CONVERT_PARTS = $(addprefix src/api/convert/, arguments.sql analysis.sql \
-	functions.sql recreate.sql blockers.sql notices.sql locks.sql rehearsal.sql \
-	partition_indexes.sql offline.sql shadows.sql online_blockers.sql copy.sql \
-	swap.sql plan.sql citus.sql timescaledb.sql)
-SHARED_PARTS = $(addprefix src/api/, columns.sql layout_of.sql advice.sql citus.sql) \
-	$(CONVERT_PARTS)
-SQL_PARTS = $(addprefix src/api/, install.sql private.sql layout.sql generate.sql \
-	decode.sql range.sql encode.sql encrypt.sql operate.sql counters.sql \
-	defaults.sql) $(SHARED_PARTS) $(CHECK_PARTS)
-REGISTRY_PARTS = $(addprefix src/registry/, install.sql tables.sql functions.sql \
-	grants.sql dumped.sql)
+# Each product's SQL has three kinds of part; see updates/README.md. Those that
+# run once and those that last are in order, since a body can name earlier ones.
+SHARED_LASTING = src/shared/layout_of.sql src/convert/public.sql src/convert/steps.sql
+SHARED_PRIVATE = src/shared/layouts.sql src/shared/advice.sql src/convert/types.sql \
+	$(filter-out %/types.sql %_check.sql $(SHARED_LASTING), \
+		$(call matching,src/convert/*.sql src/convert/*/*.sql))
 
-# The SQL edition. tools/join-portable makes a table of the presets' C file.
-PORTABLE_PARTS = src/portable/install.sql src/core/presets.c \
-	$(addprefix src/portable/, types.sql layout_text.sql epoch_doubt.sql layout.sql \
-	decode.sql range.sql encode.sql clock.sql generate.sql operate.sql defaults.sql) \
-	src/api/private.sql $(SHARED_PARTS)
+snowflake_ONCE = src/api/install.sql src/api/layout_type.sql
+snowflake_LASTING = $(patsubst %,src/api/%.sql,layout generate decode range encode \
+	encrypt operate counters defaults) $(SHARED_LASTING) src/check/public.sql
+snowflake_PRIVATE = $(SHARED_PRIVATE) src/convert/hooks/citus_check.sql \
+	$(filter-out %/public.sql,$(call matching,src/check/*.sql))
+
+snowflake_portable_ONCE = $(patsubst %,src/portable/%.sql,install types state)
+snowflake_portable_LASTING = src/core/presets.c $(patsubst %,src/portable/%.sql,helpers \
+	layout_text epoch_doubt layout decode range encode clock generate operate defaults) \
+	$(SHARED_LASTING)
+snowflake_portable_PRIVATE = $(SHARED_PRIVATE)
+
+snowflake_registry_ONCE = $(patsubst %,src/registry/%.sql,install role tables dumped)
+snowflake_registry_LASTING = src/registry/functions.sql
+
+snowflake_registry_portable_ONCE = src/portable/registry.sql src/registry/role.sql \
+	src/registry/tables.sql
+snowflake_registry_portable_LASTING = $(snowflake_registry_LASTING)
+
 PORTABLE_SQL = snowflake_portable.sql snowflake_tle.sql snowflake_registry_portable.sql
 
-# The update script from the last release is a head in updates/next, followed
-# by the parts that have changed since. See updates/README.md.
-LAST_RELEASE = 0.1.0
-CHANGED_PARTS = src/registry/functions.sql $(SHARED_PARTS) $(CHECK_PARTS) \
-	$(addprefix src/api/, generate.sql encode.sql defaults.sql)
-
-INSTALL_SQL = snowflake--$(EXTVERSION).sql
-UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(EXTVERSION).sql
-REGISTRY_INSTALL_SQL = snowflake_registry--$(EXTVERSION).sql
-REGISTRY_UPDATE_SQL = snowflake_registry--$(LAST_RELEASE)--$(EXTVERSION).sql
-DATA_built = $(INSTALL_SQL) $(UPDATE_SQL) $(REGISTRY_INSTALL_SQL) $(REGISTRY_UPDATE_SQL)
-
-# Earlier versions stay installable, and can be updated.
-DATA = $(filter-out $(addprefix updates/,$(DATA_built)),$(call matching,updates/*.sql))
+# There is an update from every release. The scripts up to 0.2.0 are a closed set.
+RELEASES := $(filter-out $(EXTVERSION),$(shell cut -d' ' -f1 $(TOP)updates/releases.txt))
+DATA_built = $(foreach name,$(EXTENSION),$(name)--$(EXTVERSION).sql \
+	$(RELEASES:%=$(name)--%--$(EXTVERSION).sql))
+DATA = $(call matching,updates/*.sql)
 
 REGRESS := $(sort $(basename $(notdir $(call matching,sql/*.sql))))
 REGRESS_OPTS = --load-extension=snowflake --encoding=UTF8
@@ -103,7 +100,8 @@ UNIT_CFLAGS = -std=gnu99 -O2 -g -Wall -DUSE_ASSERT_CHECKING $(COPT)
 
 PROVE_TESTS := $(call matching,test/tap/*.pl)
 
-EXTRA_CLEAN = $(UNIT_TESTS) $(PORTABLE_SQL) tmp_check portlock src/stores/*/*.o $(STORES:%=snowflake_%$(DLSUFFIX))
+EXTRA_CLEAN = $(UNIT_TESTS) $(PORTABLE_SQL) tmp_check portlock src/stores/*/*.o \
+	src/stores/exports.list $(STORES:%=snowflake_%$(DLSUFFIX))
 
 PG_CONFIG ?= pg_config
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
@@ -111,15 +109,16 @@ PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 ifneq ($(PGXS),)
 include $(TOP)src/library.mk
 
-# Each store of a registry is a module of its own; see src/server/store.h. They
-# come after the library, whose list of exports they share.
+# Each store of a registry is a module of its own; see src/server/store.h. The
+# first one makes the list of exports that they share.
 store = $(MAKE) -f $(TOP)src/stores/Makefile TOP=$(TOP) STORE=$(1) PG_CONFIG=$(PG_CONFIG)
 
 all: postgres
 install: install-postgres
 uninstall: $(STORES:%=uninstall-%)
 
-$(STORES): $(shlib)
+$(filter-out postgres,$(STORES)): postgres
+$(STORES):
 	+$(call store,$@) all
 $(STORES:%=install-%): install-%: %
 	+$(call store,$*) install
@@ -133,19 +132,6 @@ $(OBJS): $(INCLUDES)
 install uninstall: remove-bitcode
 remove-bitcode:
 	$(call uninstall_llvm_module,$(MODULE_big))
-
-$(INSTALL_SQL): $(SQL_PARTS)
-$(REGISTRY_INSTALL_SQL): $(REGISTRY_PARTS)
-$(UPDATE_SQL): updates/next/snowflake.sql $(filter $(CHANGED_PARTS),$(SQL_PARTS))
-$(REGISTRY_UPDATE_SQL): updates/next/snowflake_registry.sql \
-	$(filter $(CHANGED_PARTS),$(REGISTRY_PARTS))
-
-# Replacing an object keeps its grants, and whatever users have built on it.
-$(UPDATE_SQL) $(REGISTRY_UPDATE_SQL): EDIT_SQL = \
-	/^CREATE (FUNCTION|PROCEDURE|VIEW) / { sub(/CREATE/, "CREATE OR REPLACE") }
-
-$(DATA_built): Makefile
-	awk 'FNR == 1 && NR > 1 { print "" } $(EDIT_SQL) { print }' $(filter %.sql,$^) >$@
 
 tap: PG_PROVE_FLAGS += -I test/tap/lib -j2
 tap: export FAKETIME_LIB ?= $(shell $(TOP)tools/find-faketime)
@@ -165,14 +151,20 @@ clean:
 	rm -rf $(EXTRA_CLEAN)
 endif
 
-snowflake_portable.sql: $(PORTABLE_PARTS)
-snowflake_tle.sql: $(PORTABLE_PARTS) src/portable/dumped.sql
-snowflake_registry_portable.sql: src/portable/registry.sql src/registry/tables.sql \
-	src/registry/functions.sql src/portable/registry_private.sql src/registry/grants.sql
+# $(call join_sql,FORM,PRODUCT,FROM,further parts that run once)
+join_sql = $(TOP)tools/join-sql $(1) $(2) $(EXTVERSION) '$($(2)_ONCE) $(4)' \
+	'$($(2)_LASTING)' '$($(2)_PRIVATE)' $(3) >$@
+name_part = $(word $(1),$(subst --, ,$(basename $@)))
 
-$(PORTABLE_SQL): tools/join-portable Makefile
-	$(TOP)tools/join-portable $(if $(findstring _tle,$@),tle,script) $(EXTVERSION) \
-		$(filter %.sql %.c,$^) >$@
+$(DATA_built) $(PORTABLE_SQL): Makefile tools/join-sql src/core/presets.c \
+	$(call matching,src/*/*.sql src/*/*/*.sql updates/releases.txt updates/*/*.sql)
+
+$(DATA_built):
+	$(call join_sql,extension,$(call name_part,1),$(if $(call name_part,3),$(call name_part,2)))
+snowflake_portable.sql snowflake_registry_portable.sql:
+	$(call join_sql,script,$(basename $@))
+snowflake_tle.sql:
+	$(call join_sql,tle,snowflake_portable,,src/portable/dumped.sql)
 
 $(UNIT_TESTS): %: %.c $(CORE_SOURCES) $(INCLUDES) $(call matching,test/unit/*.h)
 	$(CC) $(UNIT_CFLAGS) -I$(TOP)src -o $@ $(filter %.c,$^)

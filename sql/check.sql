@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- Findings about columns, seen by their ordinary owner.  Those about the server
 -- need a server of their own, and are in the TAP tests.
 CREATE ROLE regress_snowflake_owner;

@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- Keys that fail, or soon will, because of their type, epoch or partitions.
 CREATE ROLE regress_snowflake_owner;
 CREATE ROLE regress_snowflake_guest;

@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- Segments are dense, start at the sequence's minimum, and survive a rollback.
 CREATE SEQUENCE blocks INCREMENT 1000 START 1000;
 SELECT snowflake_segment('blocks'), snowflake_segment('blocks');

@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- The ends of what an ID can say, and indexes that cannot tell the largest ID.
 
 -- Of these layouts' ticks, only the early ones have a timestamp.

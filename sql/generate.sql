@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- IDs are unique and increasing, well past the 4096 of one tick.
 CREATE TABLE made AS
 SELECT n, snowflake_nextval() AS id FROM generate_series(1, 100000) n;

@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- Every public object is documented.
 SELECT pg_describe_object(classid, objid, 0) AS undocumented
 FROM pg_depend

@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- A query's value, or its error.
 CREATE FUNCTION pg_temp.outcome(query text, VARIADIC args text[]) RETURNS text
 LANGUAGE plpgsql AS $$

@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- Output is one canonical specification.
 SELECT 'twitter'::snowflake_layout;
 

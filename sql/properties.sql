@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- Some of the random epochs are early enough to draw a warning.
 SET client_min_messages = error;
 

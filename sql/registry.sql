@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 -- The registry's own SQL.  Servers that use it are in the TAP tests.
 CREATE EXTENSION snowflake_registry;
 CREATE ROLE regress_snowflake_server IN ROLE snowflake_registry_client;

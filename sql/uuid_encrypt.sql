@@ -1,3 +1,4 @@
+-- This test needs the C edition.
 SET timezone = 'UTC';
 SET datestyle = 'ISO';
 

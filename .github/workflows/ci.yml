@@ -35,6 +35,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          fetch-depth: 0 # The tests build earlier releases from their commits.
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

@@ -1,46 +1,48 @@
 -- IDs as text and as UUIDs
 
-CREATE FUNCTION snowflake_to_text(id bigint, format text DEFAULT 'base62')
+CREATE OR REPLACE FUNCTION @schema@.snowflake_to_text(id bigint, format text DEFAULT 'base62')
 RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_to_text IS 'an ID in base62, base32, hex or decimal';
+COMMENT ON FUNCTION @schema@.snowflake_to_text(bigint, text) IS
+'an ID in base62, base32, hex or decimal';
 
-CREATE FUNCTION snowflake_from_text(encoded text, format text DEFAULT 'base62')
+CREATE OR REPLACE FUNCTION @schema@.snowflake_from_text(encoded text, format text DEFAULT 'base62')
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_from_text IS 'the inverse of snowflake_to_text';
+COMMENT ON FUNCTION @schema@.snowflake_from_text(text, text) IS
+'the inverse of snowflake_to_text';
 
-CREATE FUNCTION snowflake_try_from_text(encoded text, format text DEFAULT 'base62')
+CREATE OR REPLACE FUNCTION @schema@.snowflake_try_from_text(encoded text, format text DEFAULT 'base62')
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_try_from_text IS
+COMMENT ON FUNCTION @schema@.snowflake_try_from_text(text, text) IS
 'like snowflake_from_text, but NULL for text that is no ID';
 
-CREATE FUNCTION snowflake_to_uuid(id bigint)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_to_uuid(id bigint)
 RETURNS uuid
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-CREATE FUNCTION snowflake_to_uuid(id bigint, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_to_uuid(id bigint, layout @schema@.snowflake_layout)
 RETURNS uuid
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_to_uuid(bigint) IS
+COMMENT ON FUNCTION @schema@.snowflake_to_uuid(bigint) IS
 'a UUIDv7 with the time and order of an ID';
-COMMENT ON FUNCTION snowflake_to_uuid(bigint, snowflake_layout) IS
+COMMENT ON FUNCTION @schema@.snowflake_to_uuid(bigint, @schema@.snowflake_layout) IS
 'a UUIDv7 with the time and order of an ID, in the given layout';
 
-CREATE FUNCTION snowflake_from_uuid(uuid uuid)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_from_uuid(uuid uuid)
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-CREATE FUNCTION snowflake_from_uuid(uuid uuid, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_from_uuid(uuid uuid, layout @schema@.snowflake_layout)
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_from_uuid(uuid) IS
+COMMENT ON FUNCTION @schema@.snowflake_from_uuid(uuid) IS
 'the inverse of snowflake_to_uuid';
-COMMENT ON FUNCTION snowflake_from_uuid(uuid, snowflake_layout) IS
+COMMENT ON FUNCTION @schema@.snowflake_from_uuid(uuid, @schema@.snowflake_layout) IS
 'the inverse of snowflake_to_uuid, in the given layout';

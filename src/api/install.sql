@@ -1,10 +1,8 @@
-\echo Use "CREATE EXTENSION snowflake" to load this file. \quit
+-- The state of the C edition in a database.
 
 -- Nothing in this schema is for users to call, but the functions that run with
 -- their rights must be able to name what is in it.
 CREATE SCHEMA snowflake_internal;
-
-GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
 
 -- Not marked for pg_dump, because an ordinary owner could not restore it.
 CREATE SEQUENCE snowflake_internal.horizon MINVALUE 0;

@@ -1,6 +1,6 @@
 -- Watching and steering the generator
 
-CREATE FUNCTION snowflake_internal.status(
+CREATE OR REPLACE FUNCTION snowflake_internal.status(
     OUT datacenter_id integer, OUT worker_id integer, OUT worker_source text,
     OUT clock_state text, OUT lead interval, OUT horizon timestamptz,
     OUT preloaded boolean, OUT shared_bytes bigint,
@@ -13,36 +13,27 @@ CREATE FUNCTION snowflake_internal.status(
 AS 'MODULE_PATHNAME', 'snowflake_status'
 LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
 
-REVOKE EXECUTE ON FUNCTION snowflake_internal.status FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION snowflake_internal.status TO pg_monitor;
+CREATE OR REPLACE VIEW @schema@.snowflake_status AS SELECT * FROM snowflake_internal.status();
 
-CREATE VIEW snowflake_status AS SELECT * FROM snowflake_internal.status();
-
-COMMENT ON VIEW snowflake_status IS
+COMMENT ON VIEW @schema@.snowflake_status IS
 'the generator''s identity, clock, horizon and counters';
 
-GRANT SELECT ON snowflake_status TO pg_monitor;
-
-CREATE FUNCTION snowflake_advance(id bigint,
-    layout snowflake_layout DEFAULT 'default', force boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_advance(id bigint,
+    layout @schema@.snowflake_layout DEFAULT 'default', force boolean DEFAULT false)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 
-COMMENT ON FUNCTION snowflake_advance IS
+COMMENT ON FUNCTION @schema@.snowflake_advance(bigint, @schema@.snowflake_layout, boolean) IS
 'continue above an ID that was loaded from elsewhere';
 
-CREATE FUNCTION snowflake_accept_clock() RETURNS void
+CREATE OR REPLACE FUNCTION @schema@.snowflake_accept_clock() RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 
-COMMENT ON FUNCTION snowflake_accept_clock IS
+COMMENT ON FUNCTION @schema@.snowflake_accept_clock() IS
 'follow a clock that has leapt forward';
 
-CREATE FUNCTION snowflake_reset_horizon() RETURNS void
+CREATE OR REPLACE FUNCTION @schema@.snowflake_reset_horizon() RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 
-COMMENT ON FUNCTION snowflake_reset_horizon IS
+COMMENT ON FUNCTION @schema@.snowflake_reset_horizon() IS
 'give up a horizon in the far future; IDs can repeat unless the worker number changes too';
-
-REVOKE EXECUTE
-ON FUNCTION snowflake_advance, snowflake_accept_clock, snowflake_reset_horizon
-FROM PUBLIC;

@@ -1,4 +1,4 @@
--- The generator's state, and every change to it.
+-- Every change to the generator's state, which state.sql creates.
 --
 -- A logical clock is a sequence whose value is Unix milliseconds, followed by N
 -- bits that count within the millisecond.  A call draws with nextval().  If that
@@ -22,36 +22,20 @@
 -- shared one also conflicts with ROW EXCLUSIVE, which any role can keep on any
 -- relation, by calling currval() on it.  The gate's mode does not.
 
--- A layout draws from the widest clock whose count fits its sequence field.
-CREATE SEQUENCE snowflake_internal.clock_6 MINVALUE 0;
-CREATE SEQUENCE snowflake_internal.clock_8 MINVALUE 0;
-CREATE SEQUENCE snowflake_internal.clock_12 MINVALUE 0;
+CREATE OR REPLACE FUNCTION snowflake_internal.clock_widths() RETURNS integer[] IMMUTABLE RETURN '{6, 8, 12}'::integer[];
 
-CREATE FUNCTION snowflake_internal.clock_widths() RETURNS integer[] IMMUTABLE RETURN '{6, 8, 12}'::integer[];
-
-CREATE FUNCTION snowflake_internal.clock(width integer) RETURNS regclass IMMUTABLE
+CREATE OR REPLACE FUNCTION snowflake_internal.clock(width integer) RETURNS regclass IMMUTABLE
 RETURN CASE width WHEN 6 THEN 'snowflake_internal.clock_6'::regclass
                   WHEN 8 THEN 'snowflake_internal.clock_8'::regclass
                   WHEN 12 THEN 'snowflake_internal.clock_12'::regclass END;
 
--- The first change too must begin with an odd number.
-CREATE SEQUENCE snowflake_internal.changes START 1;
-
--- This is 0 until numbers are set.  Then it holds, from the top, 31 bits of home(),
--- and 16 each of the datacenter and the worker.  A table would be slower to read,
--- and would show an old transaction the old numbers.
-CREATE SEQUENCE snowflake_internal.identity MINVALUE 0;
-
--- Autovacuum would compete for this lock on a table.
-CREATE VIEW snowflake_internal.gate AS SELECT;
-
 -- A sequence has no value until its first use.
-CREATE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
 RETURN coalesce(pg_catalog.pg_sequence_last_value(sequence), 0);
 
 -- A number for this database in this cluster, which a restored dump does not share.
 -- It cannot change within a session, and as IMMUTABLE it is worked out once for a plan.
-CREATE FUNCTION snowflake_internal.home() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.home() RETURNS bigint
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 1 + ((system_identifier % 2147483647 + 2147483647) + d.oid::bigint) % 2147483647
     FROM pg_control_system(), pg_database d WHERE datname = current_database()
@@ -59,54 +43,54 @@ $$;
 
 -- snowflake_set_worker() leaves this comment, which a dump without data still has.
 -- It matters only while the identity is 0, so it too is read once for a plan.
-CREATE FUNCTION snowflake_internal.was_numbered() RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_internal.was_numbered() RETURNS boolean
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
 $$;
 
 -- As IMMUTABLE, this is read when a call is planned.  A stale guess costs only speed.
-CREATE FUNCTION snowflake_internal.guess_identity() RETURNS bigint IMMUTABLE
+CREATE OR REPLACE FUNCTION snowflake_internal.guess_identity() RETURNS bigint IMMUTABLE
 RETURN snowflake_internal.peek('snowflake_internal.identity');
 
 -- Was an identity set in this database, or else none ever set here or in its original?
 -- Its numbers must also lie within the given bits.
-CREATE FUNCTION snowflake_internal.is_ours(identity bigint,
+CREATE OR REPLACE FUNCTION snowflake_internal.is_ours(identity bigint,
     number_bits bigint DEFAULT snowflake_internal.mask(32)) RETURNS boolean IMMUTABLE
 RETURN identity & ~number_bits = ANY (CASE WHEN snowflake_internal.was_numbered()
                                            THEN ARRAY[snowflake_internal.home() << 32]
                                            ELSE ARRAY[snowflake_internal.home() << 32, 0] END);
 
-CREATE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
 RETURN pg_catalog.floor(pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000::float8);
 
 -- This is NULL before the first change, which sends a call to the gate.
-CREATE FUNCTION snowflake_internal.read_changes() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.read_changes() RETURNS bigint
 RETURN pg_catalog.pg_sequence_last_value('snowflake_internal.changes');
 
-CREATE FUNCTION snowflake_internal.is_changing() RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_internal.is_changing() RETURNS boolean
 RETURN snowflake_internal.read_changes() & 1 = 1;
 
 -- Was an earlier reading of "changes" even, and does it still hold?  An odd one is
 -- rounded down, and so cannot match, since "changes" never falls.
-CREATE FUNCTION snowflake_internal.is_unchanged_since(changes bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_internal.is_unchanged_since(changes bigint) RETURNS boolean
 RETURN changes & ~1::bigint = snowflake_internal.read_changes();
 
 -- The functions that hold the gate call these.  They run with the caller's rights,
 -- so that only the owner of the sequences gets anywhere with them.
-CREATE FUNCTION snowflake_internal.begin_change() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.begin_change() RETURNS bigint
 RETURN CASE WHEN snowflake_internal.is_changing() IS NOT TRUE
             THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
-CREATE FUNCTION snowflake_internal.end_change() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.end_change() RETURNS bigint
 RETURN pg_catalog.nextval('snowflake_internal.changes');
 
 -- Draws the first value that is not below a given one.  A change must be under way.
-CREATE FUNCTION snowflake_internal.draw_from(clock regclass, lowest bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.draw_from(clock regclass, lowest bigint) RETURNS bigint
 RETURN CASE WHEN snowflake_internal.peek(clock) < lowest THEN pg_catalog.setval(clock, lowest)
             ELSE pg_catalog.nextval(clock) END;
 
 -- The latest millisecond that an ID from this database can carry.
-CREATE FUNCTION snowflake_internal.reached_ms() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.reached_ms() RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT greatest(snowflake_internal.wall_ms(),
                     max(snowflake_internal.peek(snowflake_internal.clock(width)) >> width))
@@ -116,7 +100,7 @@ $$;
 -- Moves every clock past a millisecond, and sets the identity unless that is NULL.
 -- With no millisecond it takes the latest one so far, which a new identity needs:
 -- within one millisecond, a smaller worker number would give smaller IDs.
-CREATE FUNCTION snowflake_internal.steer(unix_ms bigint, identity bigint) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_internal.steer(unix_ms bigint, identity bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 SET client_min_messages = error SET exit_on_error = off AS $$
 BEGIN

@@ -1,23 +1,23 @@
 -- Taking IDs apart, and putting them together.
 
-CREATE FUNCTION snowflake_internal.field_of(id bigint, field snowflake_internal.field)
+CREATE OR REPLACE FUNCTION snowflake_internal.field_of(id bigint, field snowflake_internal.field)
 RETURNS bigint IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN (field).width > 0 THEN (id >> (field).shift) & snowflake_internal.mask((field).width) END;
 
 -- Has the ID no bit set above the layout's fields?
-CREATE FUNCTION snowflake_internal.holds(layout snowflake_internal.layout, id bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.holds(layout snowflake_internal.layout, id bigint)
 RETURNS boolean IMMUTABLE PARALLEL SAFE
 RETURN (layout).bits = 64 OR id >> (layout).bits = 0;
 
 -- The time of an ID, or NULL for a value that is not of the layout.
-CREATE FUNCTION snowflake_internal.read_time(id bigint, layout snowflake_internal.layout)
+CREATE OR REPLACE FUNCTION snowflake_internal.read_time(id bigint, layout snowflake_internal.layout)
 RETURNS timestamptz IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN snowflake_internal.holds(layout, id)
                  AND snowflake_internal.field_of(id, (layout)."time")
                      <= (snowflake_internal.limit_ms() - (layout).epoch_ms) / (layout).unit_ms
             THEN snowflake_internal.tick_start(layout, snowflake_internal.field_of(id, (layout)."time")) END;
 
-CREATE FUNCTION snowflake_internal.time_in(id bigint, layout snowflake_internal.layout)
+CREATE OR REPLACE FUNCTION snowflake_internal.time_in(id bigint, layout snowflake_internal.layout)
 RETURNS timestamptz
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -37,15 +37,15 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_time(id bigint, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_time(id bigint, layout @schema@.snowflake_layout)
 RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.time_in(id, snowflake_internal.layout_named(layout));
 
-CREATE FUNCTION snowflake_time(id bigint)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_time(id bigint)
 RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
-RETURN snowflake_time(id, 'default');
+RETURN @schema@.snowflake_time(id, 'default'::@schema@.snowflake_layout);
 
-CREATE FUNCTION snowflake_parse(id bigint, layout snowflake_layout,
+CREATE OR REPLACE FUNCTION @schema@.snowflake_parse(id bigint, layout @schema@.snowflake_layout,
     OUT generated_at timestamptz, OUT datacenter_id integer,
     OUT worker_id integer, OUT sequence integer, OUT rollback_count integer)
 IMMUTABLE STRICT PARALLEL SAFE
@@ -56,23 +56,23 @@ BEGIN ATOMIC
     FROM snowflake_internal.layout_named(layout) l;
 END;
 
-CREATE FUNCTION snowflake_parse(id bigint,
+CREATE OR REPLACE FUNCTION @schema@.snowflake_parse(id bigint,
     OUT generated_at timestamptz, OUT datacenter_id integer,
     OUT worker_id integer, OUT sequence integer, OUT rollback_count integer)
 IMMUTABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT * FROM snowflake_parse(id, 'default');
+    SELECT * FROM @schema@.snowflake_parse(id, 'default'::@schema@.snowflake_layout);
 END;
 
 -- The detail of an error about a number that does not fit its field.
-CREATE FUNCTION snowflake_internal.field_detail(name text, field snowflake_internal.field)
+CREATE OR REPLACE FUNCTION snowflake_internal.field_detail(name text, field snowflake_internal.field)
 RETURNS text STABLE PARALLEL SAFE
 RETURN CASE (field).width
     WHEN 0 THEN format('The layout has no %s field, so the number must be 0.', name)
     ELSE format('The layout allows %s numbers from 0 to %s.', name, (field).maximum) END;
 
 -- A field that the layout lacks may be NULL, as parsing gives it.
-CREATE FUNCTION snowflake_internal.put(name text, field snowflake_internal.field, value bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.put(name text, field snowflake_internal.field, value bigint)
 RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -85,7 +85,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.compose(ts timestamptz, datacenter integer, worker integer,
+CREATE OR REPLACE FUNCTION snowflake_internal.compose(ts timestamptz, datacenter integer, worker integer,
     sequence integer, layout snowflake_internal.layout)
 RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -109,13 +109,13 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_compose(generated_at timestamptz,
-    datacenter_id integer, worker_id integer, sequence integer, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_compose(generated_at timestamptz,
+    datacenter_id integer, worker_id integer, sequence integer, layout @schema@.snowflake_layout)
 RETURNS bigint IMMUTABLE PARALLEL SAFE
 RETURN snowflake_internal.compose(generated_at, datacenter_id, worker_id, sequence,
                                   snowflake_internal.layout_named(layout));
 
-CREATE FUNCTION snowflake_compose(generated_at timestamptz,
+CREATE OR REPLACE FUNCTION @schema@.snowflake_compose(generated_at timestamptz,
     datacenter_id integer, worker_id integer, sequence integer)
 RETURNS bigint IMMUTABLE PARALLEL SAFE
-RETURN snowflake_compose(generated_at, datacenter_id, worker_id, sequence, 'default');
+RETURN @schema@.snowflake_compose(generated_at, datacenter_id, worker_id, sequence, 'default'::@schema@.snowflake_layout);

@@ -1,21 +1,27 @@
 -- What the conversions get from src/api/defaults.sql in the C edition.
 
-CREATE FUNCTION snowflake_internal.generators() RETURNS regprocedure[] IMMUTABLE
-RETURN ARRAY['snowflake_nextval()'::regprocedure, 'snowflake_nextval(snowflake_layout)'::regprocedure,
-             'snowflake_id()'::regprocedure, 'snowflake_id(text)'::regprocedure];
+-- This goes by the catalog, since a name would need USAGE on its schema.
+CREATE OR REPLACE FUNCTION snowflake_internal.generators() RETURNS SETOF oid
+LANGUAGE sql STABLE ROWS 4 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT p.oid
+    FROM pg_proc p JOIN pg_namespace n ON (n.nspname, n.nspowner) = ('snowflake_internal', p.proowner)
+    WHERE proname IN ('snowflake_nextval', 'snowflake_id')
+      AND pronamespace = snowflake_internal.extension_schema()
+      AND (pronargs = 0 OR proargnames = '{layout}')
+$$;
 
 -- Does a row of pg_attrdef call our generator anywhere?
-CREATE FUNCTION snowflake_internal.draws_ids(default_id oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_internal.draws_ids(default_id oid) RETURNS boolean
 LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (SELECT FROM pg_depend
                    WHERE (classid, objid, refclassid) = ('pg_attrdef'::regclass, default_id, 'pg_proc'::regclass)
-                     AND refobjid = ANY (snowflake_internal.generators()))
+                     AND refobjid IN (SELECT snowflake_internal.generators()))
 $$;
 
 -- Takes apart a default that is one call of our generator with a literal layout or
 -- none, and has nothing around it but snowflake_to_text() and casts.  SQL cannot
 -- read the stored tree, so this reads its text, under settings that fix the text.
-CREATE FUNCTION snowflake_internal.read_default(default_id oid, OUT layout text, OUT format text)
+CREATE OR REPLACE FUNCTION snowflake_internal.read_default(default_id oid, OUT layout text, OUT format text)
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp
 SET quote_all_identifiers = off SET standard_conforming_strings = on AS $$
 DECLARE
@@ -44,14 +50,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.time_of(id bigint, layout text) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION snowflake_internal.time_of(id bigint, layout text) RETURNS timestamptz
 IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.read_time(id, snowflake_internal.layout_named(layout));
 
 -- Does an ID carry this database's numbers?  True if those are not known.
-CREATE FUNCTION snowflake_internal.has_own_number(id bigint, layout text) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_internal.has_own_number(id bigint, layout text) RETURNS boolean
 STABLE STRICT
 RETURN NOT EXISTS (
-    SELECT FROM snowflake_internal.layout_named(layout) l, snowflake_worker() own
+    SELECT FROM snowflake_internal.layout_named(layout) l, @schema@.snowflake_worker() own
     WHERE coalesce(snowflake_internal.field_of(id, l.worker), 0) <> own.worker_id
        OR coalesce(snowflake_internal.field_of(id, l.datacenter), 0) <> own.datacenter_id);

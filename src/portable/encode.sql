@@ -1,8 +1,6 @@
 -- IDs as text, read as unsigned numbers.  This follows src/core/id_text.c.
 
-CREATE TYPE snowflake_internal.alphabet AS (name text, digits text, width integer);
-
-CREATE FUNCTION snowflake_internal.alphabet_named(format text) RETURNS snowflake_internal.alphabet
+CREATE OR REPLACE FUNCTION snowflake_internal.alphabet_named(format text) RETURNS snowflake_internal.alphabet
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text := snowflake_internal.spelling(format);
@@ -21,7 +19,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.write_id(id bigint, alphabet snowflake_internal.alphabet)
+CREATE OR REPLACE FUNCTION snowflake_internal.write_id(id bigint, alphabet snowflake_internal.alphabet)
 RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -38,7 +36,7 @@ END
 $$;
 
 -- For text that is no ID, this gives NULL if "quiet", and otherwise an error.
-CREATE FUNCTION snowflake_internal.read_id(encoded text, alphabet snowflake_internal.alphabet,
+CREATE OR REPLACE FUNCTION snowflake_internal.read_id(encoded text, alphabet snowflake_internal.alphabet,
     quiet boolean)
 RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -82,14 +80,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_to_text(id bigint, format text DEFAULT 'base62')
+CREATE OR REPLACE FUNCTION @schema@.snowflake_to_text(id bigint, format text DEFAULT 'base62')
 RETURNS text IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.write_id(id, snowflake_internal.alphabet_named(format));
 
-CREATE FUNCTION snowflake_from_text(encoded text, format text DEFAULT 'base62')
+CREATE OR REPLACE FUNCTION @schema@.snowflake_from_text(encoded text, format text DEFAULT 'base62')
 RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.read_id(encoded, snowflake_internal.alphabet_named(format), quiet => false);
 
-CREATE FUNCTION snowflake_try_from_text(encoded text, format text DEFAULT 'base62')
+CREATE OR REPLACE FUNCTION @schema@.snowflake_try_from_text(encoded text, format text DEFAULT 'base62')
 RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.read_id(encoded, snowflake_internal.alphabet_named(format), quiet => true);

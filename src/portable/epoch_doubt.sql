@@ -1,7 +1,7 @@
 -- Warning of a number that is probably not the epoch that was meant, or refusing
 -- to generate with it.  This follows src/core/epoch_doubt.c.
 
-CREATE FUNCTION snowflake_internal.doubt_epoch(epoch_ms bigint, refuse boolean) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_internal.doubt_epoch(epoch_ms bigint, refuse boolean) RETURNS void
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits text := epoch_ms;

@@ -4,14 +4,7 @@
 -- and that is most of what a single-row insert pays here.  So whatever can be is
 -- worked out in advance, in a mold, and the rest is SQL that the planner inlines.
 
--- What a draw needs of a layout.  The values are those of its logical clock, and
--- number_bits marks the bits of an identity that the layout has room for.
-CREATE TYPE snowflake_internal.mold AS (
-    clock_width integer, first_value bigint, last_value bigint, number_bits bigint,
-    time_shift integer, datacenter_shift integer, worker_shift integer, sequence_shift integer,
-    specification text);
-
-CREATE FUNCTION snowflake_internal.mold_for(name text) RETURNS snowflake_internal.mold
+CREATE OR REPLACE FUNCTION snowflake_internal.mold_for(name text) RETURNS snowflake_internal.mold
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     l snowflake_internal.layout := snowflake_internal.layout_named(name);
@@ -29,12 +22,12 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.fits(mold snowflake_internal.mold, value bigint, identity bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.fits(mold snowflake_internal.mold, value bigint, identity bigint)
 RETURNS boolean IMMUTABLE
 RETURN value BETWEEN (mold).first_value AND (mold).last_value
        AND snowflake_internal.is_ours(identity, (mold).number_bits);
 
-CREATE FUNCTION snowflake_internal.id_from(mold snowflake_internal.mold, value bigint, identity bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.id_from(mold snowflake_internal.mold, value bigint, identity bigint)
 RETURNS bigint IMMUTABLE
 RETURN ((value - (mold).first_value) >> (mold).clock_width << (mold).time_shift)
        | ((identity >> 16 & 65535) << (mold).datacenter_shift)
@@ -42,7 +35,7 @@ RETURN ((value - (mold).first_value) >> (mold).clock_width << (mold).time_shift)
        | ((value & snowflake_internal.mask((mold).clock_width)) << (mold).sequence_shift);
 
 -- Raises the error for a draw that cannot become an ID.
-CREATE FUNCTION snowflake_internal.refuse_draw(specification text, unix_ms bigint, identity bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.refuse_draw(specification text, unix_ms bigint, identity bigint)
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
@@ -91,7 +84,7 @@ $$;
 
 -- Draws with the gate.  Another session may just have moved the clock, and a
 -- needless change would send yet more sessions here.
-CREATE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 SET client_min_messages = error SET exit_on_error = off AS $$
 DECLARE
@@ -122,7 +115,7 @@ $$;
 
 -- Makes the ID for a draw without the gate, or else draws again.  The guessed identity
 -- is checked before the second reading of "changes"; only CASE promises that order.
-CREATE FUNCTION snowflake_internal.finish_draw(mold snowflake_internal.mold, guess bigint,
+CREATE OR REPLACE FUNCTION snowflake_internal.finish_draw(mold snowflake_internal.mold, guess bigint,
     changes bigint, value bigint) RETURNS bigint
 RETURN CASE WHEN guess <> snowflake_internal.peek('snowflake_internal.identity')
             THEN snowflake_internal.draw_slowly(mold)
@@ -133,7 +126,7 @@ RETURN CASE WHEN guess <> snowflake_internal.peek('snowflake_internal.identity')
             ELSE snowflake_internal.draw_slowly(mold) END;
 
 -- Any role may call this with any mold, so nothing in a mold may move a clock.
-CREATE FUNCTION snowflake_internal.draw(mold snowflake_internal.mold) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.draw(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     changes CONSTANT bigint := snowflake_internal.read_changes();
@@ -147,7 +140,7 @@ END
 $$;
 
 -- This is draw() with a mold that the planner folds into constants.
-CREATE FUNCTION snowflake_nextval() RETURNS bigint
+CREATE OR REPLACE FUNCTION @schema@.snowflake_nextval() RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     changes CONSTANT bigint := snowflake_internal.read_changes();
@@ -159,15 +152,15 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_nextval(layout snowflake_layout) RETURNS bigint STRICT
+CREATE OR REPLACE FUNCTION @schema@.snowflake_nextval(layout @schema@.snowflake_layout) RETURNS bigint STRICT
 RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
 
-CREATE FUNCTION snowflake_id(layout text) RETURNS bigint STRICT
+CREATE OR REPLACE FUNCTION @schema@.snowflake_id(layout text) RETURNS bigint STRICT
 RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
 
-CREATE FUNCTION snowflake_id() RETURNS bigint RETURN snowflake_nextval();
+CREATE OR REPLACE FUNCTION @schema@.snowflake_id() RETURNS bigint RETURN @schema@.snowflake_nextval();
 
-CREATE FUNCTION snowflake_internal.id_count(n bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.id_count(n bigint) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF n < 0 THEN
@@ -177,14 +170,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_nextvals(n bigint, layout snowflake_layout) RETURNS SETOF bigint STRICT
+CREATE OR REPLACE FUNCTION @schema@.snowflake_nextvals(n bigint, layout @schema@.snowflake_layout) RETURNS SETOF bigint STRICT
 BEGIN ATOMIC
     SELECT snowflake_internal.draw(mold)
     FROM (SELECT mold, pg_catalog.generate_series(1, snowflake_internal.id_count(n))
           FROM snowflake_internal.mold_for(layout) mold) calls;
 END;
 
-CREATE FUNCTION snowflake_nextvals(n bigint) RETURNS SETOF bigint STRICT
+CREATE OR REPLACE FUNCTION @schema@.snowflake_nextvals(n bigint) RETURNS SETOF bigint STRICT
 BEGIN ATOMIC
-    SELECT snowflake_nextvals(n, 'default');
+    SELECT @schema@.snowflake_nextvals(n, 'default'::@schema@.snowflake_layout);
 END;

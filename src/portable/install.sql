@@ -4,13 +4,8 @@
 -- their rights must be able to name what is in it.
 CREATE SCHEMA snowflake_internal;
 
-GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
-
--- As a script, the edition has no row in pg_extension to say which release it is.
-COMMENT ON SCHEMA snowflake_internal IS 'snowflake @VERSION@, SQL edition';
-
 -- A constraint here would run for each row, and keep the planner from folding a
 -- layout into a constant.  So a layout is checked where it is used.
-CREATE DOMAIN snowflake_layout AS text;
+CREATE DOMAIN @schema@.snowflake_layout AS text;
 
-COMMENT ON DOMAIN snowflake_layout IS 'which bits of an ID mean what';
+COMMENT ON DOMAIN @schema@.snowflake_layout IS 'which bits of an ID mean what';

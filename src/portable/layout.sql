@@ -9,7 +9,7 @@
 DO $$
 BEGIN
     EXECUTE (
-        SELECT format('CREATE FUNCTION snowflake_internal.layout_named(layout text)'
+        SELECT format('CREATE OR REPLACE FUNCTION snowflake_internal.layout_named(layout text)'
                       ' RETURNS snowflake_internal.layout LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE'
                       ' SET search_path = pg_catalog, pg_temp AS %L',
                       format('BEGIN RETURN CASE %s ELSE snowflake_internal.parse_layout(layout) END; END',
@@ -20,16 +20,16 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.tick_start(layout snowflake_internal.layout, tick bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.tick_start(layout snowflake_internal.layout, tick bigint)
 RETURNS timestamptz IMMUTABLE PARALLEL SAFE
 RETURN snowflake_internal.instant((layout).epoch_ms + tick * (layout).unit_ms);
 
-CREATE FUNCTION snowflake_internal.last_instant(layout snowflake_internal.layout)
+CREATE OR REPLACE FUNCTION snowflake_internal.last_instant(layout snowflake_internal.layout)
 RETURNS timestamptz IMMUTABLE PARALLEL SAFE
 RETURN snowflake_internal.tick_start(layout, (layout).last_tick + 1) - interval '1 us';
 
 -- The tick that holds an instant, or the microsecond before it; -1 before the epoch.
-CREATE FUNCTION snowflake_internal.tick_at(layout snowflake_internal.layout, ts timestamptz,
+CREATE OR REPLACE FUNCTION snowflake_internal.tick_at(layout snowflake_internal.layout, ts timestamptz,
     just_before boolean DEFAULT false)
 RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -41,7 +41,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_describe(layout snowflake_layout,
+CREATE OR REPLACE FUNCTION @schema@.snowflake_describe(layout @schema@.snowflake_layout,
     OUT specification text, OUT workers bigint, OUT ids_per_second bigint,
     OUT epoch timestamptz, OUT usable_until timestamptz)
 IMMUTABLE STRICT PARALLEL SAFE
@@ -52,9 +52,7 @@ BEGIN ATOMIC
     FROM snowflake_internal.layout_named(layout) l;
 END;
 
-CREATE VIEW snowflake_layouts AS
+CREATE OR REPLACE VIEW @schema@.snowflake_layouts AS
 SELECT name, description.*
 FROM pg_catalog.unnest(snowflake_internal.presets()) AS name,
-     snowflake_describe(name::snowflake_layout) AS description;
-
-GRANT SELECT ON snowflake_layouts TO PUBLIC;
+     @schema@.snowflake_describe(name::@schema@.snowflake_layout) AS description;

@@ -1,16 +1,16 @@
 -- Reading a layout.  This follows src/core/layout_text.c, and a seeded test holds
 -- the two to the same results and the same errors.
 
-CREATE FUNCTION snowflake_internal.presets() RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_internal.presets() RETURNS text[]
 IMMUTABLE PARALLEL SAFE RETURN ARRAY(SELECT name FROM snowflake_internal.preset_table());
 
-CREATE FUNCTION snowflake_internal.preset_named(given text) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_internal.preset_named(given text) RETURNS text
 IMMUTABLE PARALLEL SAFE
 RETURN (SELECT specification FROM snowflake_internal.preset_table()
         WHERE snowflake_internal.spelling(name) = snowflake_internal.spelling(given));
 
 -- With no "part", the text as a whole is incomplete.
-CREATE FUNCTION snowflake_internal.refuse_layout(whole text, part text, reason text) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_internal.refuse_layout(whole text, part text, reason text) RETURNS void
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE invalid_text_representation USING
@@ -22,7 +22,7 @@ END
 $$;
 
 -- This and the next function give a value, or the reason why the text is none.
-CREATE FUNCTION snowflake_internal.read_epoch(value text, OUT epoch_ms numeric, OUT reason text)
+CREATE OR REPLACE FUNCTION snowflake_internal.read_epoch(value text, OUT epoch_ms numeric, OUT reason text)
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     date text := substring(value FROM '^[0-9/.-]*');
@@ -48,7 +48,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.read_item(name text, value text, OUT number numeric, OUT reason text)
+CREATE OR REPLACE FUNCTION snowflake_internal.read_item(name text, value text, OUT number numeric, OUT reason text)
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF name = 'epoch' THEN
@@ -73,7 +73,7 @@ $$;
 
 -- Reads a list of items, as the changes to a preset if "names" has its fields.
 -- "names" lists the fields from the top bit down, and "numbers" has each item's value.
-CREATE FUNCTION snowflake_internal.read_items(items text, INOUT names text[], INOUT numbers jsonb)
+CREATE OR REPLACE FUNCTION snowflake_internal.read_items(items text, INOUT names text[], INOUT numbers jsonb)
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     is_preset CONSTANT boolean := cardinality(names) > 0;
@@ -130,11 +130,11 @@ END
 $$;
 
 -- A value runs up to the next item, so it may hold spaces, as a timestamp does.
-CREATE FUNCTION snowflake_internal.split_items(items text) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_internal.split_items(items text) RETURNS text[]
 IMMUTABLE PARALLEL SAFE
 RETURN regexp_split_to_array(items, '[[:space:],]+(?=[a-zA-Z][a-zA-Z_]*[[:space:]]*[:=])');
 
-CREATE FUNCTION snowflake_internal.assemble(names text[], numbers jsonb)
+CREATE OR REPLACE FUNCTION snowflake_internal.assemble(names text[], numbers jsonb)
 RETURNS snowflake_internal.layout
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -170,7 +170,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.parse_layout(given text) RETURNS snowflake_internal.layout
+CREATE OR REPLACE FUNCTION snowflake_internal.parse_layout(given text) RETURNS snowflake_internal.layout
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     whole text COLLATE "C" := given;

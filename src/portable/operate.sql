@@ -1,7 +1,7 @@
 -- Steering the generator.  These run with the caller's rights, and only the role
 -- that installed the edition has any on the generator's state.
 
-CREATE FUNCTION snowflake_internal.require_owner(function text) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_internal.require_owner(function text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal'), 'USAGE') THEN
@@ -10,15 +10,15 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.reached() RETURNS timestamptz
+CREATE OR REPLACE FUNCTION snowflake_internal.reached() RETURNS timestamptz
 RETURN snowflake_internal.instant(snowflake_internal.reached_ms());
 
 -- The limit is the C edition's default for snowflake.max_clock_leap.
-CREATE FUNCTION snowflake_internal.is_a_leap_away(ts timestamptz) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_internal.is_a_leap_away(ts timestamptz) RETURNS boolean
 RETURN ts > snowflake_internal.reached() + interval '168 hours';
 
-CREATE FUNCTION snowflake_advance(id bigint,
-    layout snowflake_layout DEFAULT 'default', force boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_advance(id bigint,
+    layout @schema@.snowflake_layout DEFAULT 'default', force boolean DEFAULT false)
 RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -35,7 +35,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_set_worker(worker_id integer, datacenter_id integer DEFAULT 0)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_set_worker(worker_id integer, datacenter_id integer DEFAULT 0)
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -56,7 +56,7 @@ END
 $$;
 
 -- No row while the numbers are those of another database.
-CREATE FUNCTION snowflake_worker(OUT datacenter_id integer, OUT worker_id integer)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_worker(OUT datacenter_id integer, OUT worker_id integer)
 RETURNS SETOF record
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT identity >> 16 & 65535, identity & 65535

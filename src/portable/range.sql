@@ -1,6 +1,6 @@
 -- Finding IDs by time.
 
-CREATE FUNCTION snowflake_internal.ordered_layout(name text) RETURNS snowflake_internal.layout
+CREATE OR REPLACE FUNCTION snowflake_internal.ordered_layout(name text) RETURNS snowflake_internal.layout
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     layout snowflake_internal.layout := snowflake_internal.layout_named(name);
@@ -16,7 +16,7 @@ END
 $$;
 
 -- The lowest or the highest ID of a tick.  Past the end, both are the largest ID.
-CREATE FUNCTION snowflake_internal.tick_bound(layout snowflake_internal.layout, tick bigint,
+CREATE OR REPLACE FUNCTION snowflake_internal.tick_bound(layout snowflake_internal.layout, tick bigint,
     highest boolean)
 RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
 RETURN CASE WHEN tick < 0 THEN -(highest::integer)
@@ -24,14 +24,14 @@ RETURN CASE WHEN tick < 0 THEN -(highest::integer)
             ELSE (least(tick, (layout).last_tick) << (layout)."time".shift)
                  | snowflake_internal.mask((layout)."time".shift) END;
 
-CREATE FUNCTION snowflake_internal.instant_bound(ts timestamptz, layout snowflake_internal.layout,
+CREATE OR REPLACE FUNCTION snowflake_internal.instant_bound(ts timestamptz, layout snowflake_internal.layout,
     highest boolean)
 RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.tick_bound(layout, snowflake_internal.tick_at(layout, ts), highest);
 
 -- The lowest or the highest ID of the ticks that start within a period.  If there
 -- is none, these bounds let the planner prune every partition.
-CREATE FUNCTION snowflake_internal.period_bound(period tstzrange, layout snowflake_internal.layout,
+CREATE OR REPLACE FUNCTION snowflake_internal.period_bound(period tstzrange, layout snowflake_internal.layout,
     highest boolean)
 RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -47,26 +47,26 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_min(ts timestamptz, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_min(ts timestamptz, layout @schema@.snowflake_layout)
 RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.instant_bound(ts, snowflake_internal.ordered_layout(layout), false);
 
-CREATE FUNCTION snowflake_min(ts timestamptz)
-RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE RETURN snowflake_min(ts, 'default');
+CREATE OR REPLACE FUNCTION @schema@.snowflake_min(ts timestamptz)
+RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE RETURN @schema@.snowflake_min(ts, 'default'::@schema@.snowflake_layout);
 
-CREATE FUNCTION snowflake_max(ts timestamptz, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_max(ts timestamptz, layout @schema@.snowflake_layout)
 RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE
 RETURN snowflake_internal.instant_bound(ts, snowflake_internal.ordered_layout(layout), true);
 
-CREATE FUNCTION snowflake_max(ts timestamptz)
-RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE RETURN snowflake_max(ts, 'default');
+CREATE OR REPLACE FUNCTION @schema@.snowflake_max(ts timestamptz)
+RETURNS bigint IMMUTABLE STRICT PARALLEL SAFE RETURN @schema@.snowflake_max(ts, 'default'::@schema@.snowflake_layout);
 
 -- Inlined, these are plain comparisons, which use the key's index and prune
 -- partitions.  The planner would not inline an AND into a STRICT function.
-CREATE FUNCTION snowflake_within(id bigint, period tstzrange, layout snowflake_layout)
+CREATE OR REPLACE FUNCTION @schema@.snowflake_within(id bigint, period tstzrange, layout @schema@.snowflake_layout)
 RETURNS boolean IMMUTABLE PARALLEL SAFE
 RETURN id >= snowflake_internal.period_bound(period, snowflake_internal.ordered_layout(layout), false)
    AND id <= snowflake_internal.period_bound(period, snowflake_internal.ordered_layout(layout), true);
 
-CREATE FUNCTION snowflake_within(id bigint, period tstzrange)
-RETURNS boolean IMMUTABLE PARALLEL SAFE RETURN snowflake_within(id, period, 'default');
+CREATE OR REPLACE FUNCTION @schema@.snowflake_within(id bigint, period tstzrange)
+RETURNS boolean IMMUTABLE PARALLEL SAFE RETURN @schema@.snowflake_within(id, period, 'default'::@schema@.snowflake_layout);

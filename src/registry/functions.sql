@@ -12,9 +12,19 @@
 -- The clients' functions give up on a lock before their caller gives up on
 -- them, or abandoned calls would fill max_connections.
 
+CREATE OR REPLACE VIEW snowflake_registry.holders AS
+SELECT datacenter_id, worker_id, holder,
+       CASE WHEN token IS NULL THEN 'released'
+            WHEN range_end < clock_timestamp() THEN 'expired'
+            ELSE 'held' END AS state,
+       range_start, range_end, renewed_at
+FROM snowflake_registry.leases;
+
+COMMENT ON VIEW snowflake_registry.holders IS 'who holds, or last held, each worker number';
+
 -- The end of a range granted now.  A grant that a crash could take back would
 -- void the invariant, so this also makes the commit wait for the disk.
-CREATE FUNCTION grant_until(duration interval) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION snowflake_registry.grant_until(duration interval) RETURNS timestamptz
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- In the caller's time zone, a day could have 25 hours.
@@ -36,7 +46,7 @@ $$;
 -- The numbers that nobody holds, best first, as in search() of src/core/ranges.c:
 -- the lowest that can be used within two seconds, and then the soonest.  One
 -- whose last range outlasts the range that is wanted would be of no use.
-CREATE FUNCTION free_workers(datacenter integer, wanted_end timestamptz)
+CREATE OR REPLACE FUNCTION snowflake_registry.free_workers(datacenter integer, wanted_end timestamptz)
 RETURNS SETOF integer
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -60,7 +70,7 @@ END
 $$;
 
 -- The acquire() of release 0.1.0 calls this, and may be running during an update.
-CREATE FUNCTION lowest_free_worker(datacenter integer) RETURNS integer
+CREATE OR REPLACE FUNCTION snowflake_registry.lowest_free_worker(datacenter integer) RETURNS integer
 LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT min(n) FROM snowflake_registry.free_workers(datacenter, 'infinity') n
 $$;
@@ -69,8 +79,9 @@ $$;
 -- with it.  SKIP LOCKED would not do: it cannot skip a row that is only being
 -- inserted, and it keeps its lock on a row that turns out to be held.  Leaving
 -- the block by an exception gives up every lock that was taken in it.
-CREATE FUNCTION take_worker(token uuid, holder text, datacenter integer,
-                            worker integer, wanted_end timestamptz) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_registry.take_worker(token uuid, holder text,
+    datacenter integer, worker integer, wanted_end timestamptz)
+RETURNS boolean
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '1ms' AS $$
 DECLARE
@@ -91,9 +102,7 @@ EXCEPTION WHEN unique_violation OR lock_not_available OR serialization_failure T
 END
 $$;
 
-REVOKE EXECUTE ON FUNCTION free_workers, take_worker FROM PUBLIC;
-
-CREATE FUNCTION renew(token uuid, duration interval) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION snowflake_registry.renew(token uuid, duration interval) RETURNS timestamptz
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '2s' AS $$
 DECLARE
@@ -116,13 +125,12 @@ EXCEPTION WHEN lock_not_available THEN
 END
 $$;
 
-COMMENT ON FUNCTION renew IS
+COMMENT ON FUNCTION snowflake_registry.renew(uuid, interval) IS
 'extend a lease and return its new end; NULL if the number has been taken away';
 
-CREATE FUNCTION acquire(token uuid, holder text, datacenter integer,
-                        worker integer, duration interval,
-                        OUT worker_id integer, OUT range_start timestamptz,
-                        OUT range_end timestamptz)
+CREATE OR REPLACE FUNCTION snowflake_registry.acquire(token uuid, holder text,
+    datacenter integer, worker integer, duration interval,
+    OUT worker_id integer, OUT range_start timestamptz, OUT range_end timestamptz)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '2s' AS $$
 #variable_conflict use_variable
@@ -171,10 +179,10 @@ BEGIN
 END
 $$;
 
-COMMENT ON FUNCTION acquire IS
+COMMENT ON FUNCTION snowflake_registry.acquire(uuid, text, integer, integer, interval) IS
 'lease the given worker number, or if it is NULL, the lowest that can be used now';
 
-CREATE FUNCTION release(token uuid, used_until timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_registry.release(token uuid, used_until timestamptz) RETURNS void
 LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '2s' AS $$
     UPDATE snowflake_registry.leases l
@@ -183,10 +191,10 @@ SET lock_timeout = '2s' AS $$
     WHERE l.token = release.token
 $$;
 
-COMMENT ON FUNCTION release IS
+COMMENT ON FUNCTION snowflake_registry.release(uuid, timestamptz) IS
 'hand back a number, with the part of its range after used_until';
 
-CREATE FUNCTION force_release(datacenter_id integer, worker_id integer)
+CREATE OR REPLACE FUNCTION snowflake_registry.force_release(datacenter_id integer, worker_id integer)
 RETURNS boolean
 LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     WITH released AS (
@@ -198,5 +206,5 @@ LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (SELECT FROM released)
 $$;
 
-COMMENT ON FUNCTION force_release IS
+COMMENT ON FUNCTION snowflake_registry.force_release(integer, integer) IS
 'free a number at once; safe even if its holder lives, as the next range starts after this one';

@@ -1,5 +1,3 @@
-\echo Use "CREATE EXTENSION snowflake_registry" to load this file. \quit
-
 -- Whoever owns the schema could replace the table in it.
 DO $$
 BEGIN

@@ -5,7 +5,7 @@
 -- alive, and whose clock is right, affects only who has to wait.  The functions
 -- that keep the invariant are in functions.sql.
 
-CREATE TABLE leases (
+CREATE TABLE snowflake_registry.leases (
     datacenter_id integer CHECK (datacenter_id >= 0),
     worker_id integer CHECK (worker_id >= 0),
     token uuid UNIQUE, -- NULL once released
@@ -17,22 +17,12 @@ CREATE TABLE leases (
     CHECK (range_start <= range_end)
 ) WITH (fillfactor = 50);
 
-COMMENT ON TABLE leases IS 'the latest range of each worker number; delete no row';
+COMMENT ON TABLE snowflake_registry.leases IS 'the latest range of each worker number; delete no row';
 
-CREATE TABLE datacenters (
+CREATE TABLE snowflake_registry.datacenters (
     datacenter_id integer PRIMARY KEY,
     workers integer NOT NULL CHECK (workers BETWEEN 0 AND 65536)
 );
 
-COMMENT ON TABLE datacenters IS
+COMMENT ON TABLE snowflake_registry.datacenters IS
 'how many worker numbers a datacenter hands out; 32 if it has no row';
-
-CREATE VIEW holders AS
-SELECT datacenter_id, worker_id, holder,
-       CASE WHEN token IS NULL THEN 'released'
-            WHEN range_end < pg_catalog.clock_timestamp() THEN 'expired'
-            ELSE 'held' END AS state,
-       range_start, range_end, renewed_at
-FROM leases;
-
-COMMENT ON VIEW holders IS 'who holds, or last held, each worker number';

@@ -3,7 +3,7 @@
 
 MODULE_big = snowflake_$(STORE)
 OBJS = $(patsubst $(TOP)%.c,%.o,$(wildcard $(TOP)src/stores/$(STORE)/*.c))
-SHLIB_EXPORTS = src/exports.txt
+SHLIB_EXPORTS = src/stores/exports.txt
 PG_CPPFLAGS = -I$(TOP)src -I$(includedir)
 SHLIB_LINK = $($(STORE)_LIBS)
 

@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use Snowflake::Editions qw(copy_ok round_trip_ok run_step);
+use Snowflake::Frozen qw(release_file);
 use Snowflake::Node;
 use Test::More;
 
@@ -40,5 +41,31 @@ is( $managed->sql(<<~'SQL'), 'owner|0', 'an ordinary role has the extension, wit
 
 round_trip_ok($managed);
 without_c_edition(sub { copy_ok($managed, 'pg_tle') });
+
+if (my $released = release_file('0.2.0', 'snowflake_tle.sql'))
+{
+	$managed->sql('CREATE DATABASE old OWNER owner');
+	$managed->sql('CREATE EXTENSION pg_tle', 'old');
+	without_c_edition(
+		sub {
+			is( $managed->sql_as('owner', <<~"SQL", 'old'), "t\n3\nt", 'release 0.2.0 is updated in place');
+				ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO pg_monitor;
+				ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO pg_monitor;
+				\\o /dev/null
+				\\i $released
+				CREATE EXTENSION snowflake;
+				SELECT snowflake_set_worker(3), snowflake_advance(snowflake_min(now() + '1 h'));
+				SELECT snowflake_id() AS before \\gset
+				\\i snowflake_tle.sql
+				\\i snowflake_tle.sql
+				ALTER EXTENSION snowflake UPDATE;
+				\\o
+				SELECT snowflake_id() > :before;
+				SELECT worker_id FROM snowflake_worker();
+				SELECT extversion = release FROM pg_extension, snowflake_internal.installed()
+				WHERE extname = 'snowflake';
+				SQL
+		});
+}
 
 done_testing();

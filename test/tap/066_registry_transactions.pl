@@ -102,7 +102,7 @@ $open->quit;
 # Eight clients fight over three numbers. Some run the acquire() of 0.1.0, as
 # one that began before ALTER EXTENSION ... UPDATE does.
 my ($old_acquire) =
-  slurp_file('test/frozen/0.1.0/snowflake_registry--0.1.0.sql') =~
+  slurp_file('updates/snowflake_registry--0.1.0.sql') =~
   /^CREATE FUNCTION acquire(.*?^\$\$;)/ms;
 $registry->sql("CREATE FUNCTION old_acquire$old_acquire" . <<~'SQL');
 	TRUNCATE leases;

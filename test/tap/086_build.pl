@@ -29,7 +29,7 @@ sub files_in
 
 # make would take the products of this tree's own build for those of the new one.
 make_path($source, $build, "$root$libraries/bitcode/snowflake");
-system_or_bail('cp', '-R', qw(Makefile src updates), glob('*.control'), $source);
+system_or_bail('cp', '-R', qw(Makefile src tools updates), glob('*.control'), $source);
 unlink map { "$source$_" } grep { /\.(?:o|list)$/ } @{ files_in($source) };
 my $sources = files_in($source);
 

@@ -71,14 +71,6 @@ is($host->sql(<<~'SQL'), 't', 'it works in another schema, beside namesakes, wit
 	       > now() - interval '1 h' FROM public.items;
 	SQL
 
-my $before = $host->sql('SELECT "Odd ""one""".snowflake_id()');
-refused_ok(
-	$host,
-	'\i snowflake_portable.sql',
-	{ sqlstate => '42P06', cause => qr/"snowflake_internal" already exists/ },
-	'a second installation changes nothing');
-increasing_ok([ $before, $host->sql('SELECT "Odd ""one""".snowflake_id()') ], 'and IDs go on');
-
 run_step('snowflake_registry_portable.sql', $host);
 $host->sql_as('owner', 'CREATE ROLE fleet LOGIN IN ROLE snowflake_registry_client');
 refused_ok(

@@ -73,7 +73,10 @@ sub upgrade_ok
 	my %contents;
 
 	start_at($old, HOUR);
-	$old->add_database('other');
+
+	# The new library must also run under SQL that nobody has updated.
+	$old->sql('CREATE DATABASE other');
+	$old->sql("CREATE EXTENSION snowflake VERSION '$options{older_sql}'", 'other');
 	for my $database (@databases)
 	{
 		$old->step_clock(10 * MINUTE);
@@ -130,6 +133,13 @@ sub upgrade_ok
 			"$name: $database continues above its rows");
 	}
 
+	is( $new->sql(<<~'SQL', 'other'), "$options{older_sql}\nt",
+		SELECT extversion FROM pg_extension WHERE extname = 'snowflake';
+		ALTER EXTENSION snowflake UPDATE;
+		INSERT INTO orders DEFAULT VALUES RETURNING id > (SELECT max(id) FROM orders)
+		SQL
+		"$name: older SQL comes through, and can be updated afterwards");
+
 	is($new->sql($REGISTRY_CONTENTS), $leases, "$name: a registry keeps its data");
 	is( $new->sql(<<~"SQL"), 't', "$name: and its client can renew");
 		SET ROLE member;
@@ -139,8 +149,8 @@ sub upgrade_ok
 	return;
 }
 
-upgrade_ok('plain', mode => '--copy');
-upgrade_ok('with_file', mode => '--link', copy_file => 1, above_all => 1);
+upgrade_ok('plain', mode => '--copy', older_sql => '0.1.0');
+upgrade_ok('with_file', mode => '--link', older_sql => '0.2.0', copy_file => 1, above_all => 1);
 
 my $registry =
   Snowflake::Node->create('registry', real_clock => 1, preload => 0);
@@ -148,6 +158,7 @@ $registry->sql('CREATE EXTENSION snowflake_registry');
 upgrade_ok(
 	'leased',
 	mode => '--link',
+	older_sql => '0.2.0',
 	above_all => 1,
 	settings => {
 		shared_preload_libraries => 'snowflake',

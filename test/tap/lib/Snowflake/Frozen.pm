@@ -21,10 +21,12 @@ use warnings FATAL => 'all';
 
 use Carp qw(croak);
 use Exporter qw(import);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use Snowflake::Test qw(poll_until);
+use Test::More;
 
 our @EXPORT_OK = qw(
-  FROZEN_AT releases current_version installed_script
+  FROZEN_AT releases current_version release_file install_release
   catalog_listing layout_bytes claim_number);
 our %EXPORT_TAGS = (all => \@EXPORT_OK);
 
@@ -40,9 +42,17 @@ The directory of each frozen release.
 
 =item current_version($node, $extension)
 
-=item installed_script($node, $extension, $version)
+The version that CREATE EXTENSION installs.
 
-The version that CREATE EXTENSION installs, and the path of a version's script.
+=item release_file($version, $name)
+
+Builds a file from the commit of a release, and returns its path. Where there is
+no git history, it reports that as "not run" and returns nothing.
+
+=item install_release($node, $product, $version)
+
+The SQL that installs a release just as its own build did, or nothing, as above.
+The product is an extension, or a script's name less its C<.sql>.
 
 =cut
 
@@ -66,12 +76,48 @@ sub current_version
 		SQL
 }
 
-sub installed_script
+sub release_file
 {
-	my ($node, $extension, $version) = @_;
+	my ($version, $name) = @_;
+	my $source = ($ENV{SANDBOX} // '') . "/releases/$version";
 
-	return $node->sql("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'")
-	  . "/extension/$extension--$version.sql";
+	if (!-d $source)
+	{
+		diag "not run: $name of $version needs \"make test\" in a git checkout";
+		return;
+	}
+
+	# Tests run side by side, so each builds in a copy.
+	my $copy = PostgreSQL::Test::Utils::tempdir() . '/source';
+	delete local @ENV{qw(MAKEFLAGS MAKELEVEL MFLAGS)};
+	system_or_bail('cp', '-R', $source, $copy);
+	system_or_bail('make', '--silent', '-C', $copy, $name);
+	return "$copy/$name";
+}
+
+sub install_release
+{
+	my ($node, $product, $version) = @_;
+
+	if ($product =~ /_portable$/)
+	{
+		my $script = release_file($version, "$product.sql") or return;
+		return "\\i $script\n";
+	}
+	return "CREATE EXTENSION $product VERSION '$version';\n"
+	  if -f "updates/$product--$version.sql";
+
+	# Asked for that version, the server would now go by way of an earlier one.
+	my $script = release_file($version, "$product--$version.sql") or return;
+	my $alias = "${version}_$$";
+	my $copy = $node->sql("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'")
+	  . "/extension/$product--$alias.sql";
+
+	append_to_file($copy, slurp_file($script)) unless -f $copy;
+	return <<~"SQL";
+		CREATE EXTENSION $product VERSION '$alias';
+		UPDATE pg_extension SET extversion = '$version' WHERE extname = '$product';
+		SQL
 }
 
 =pod
@@ -94,7 +140,8 @@ sub catalog_listing
 				pg_identify_object(classid, objid, 0)
 			WHERE refclassid = 'pg_extension'::regclass AND deptype = 'e'
 				AND extname LIKE 'snowflake%'
-				AND schema IS DISTINCT FROM 'snowflake_internal'
+				-- The procedures of that schema appear in statements that users keep.
+				AND (schema IS DISTINCT FROM 'snowflake_internal' OR type = 'procedure')
 		), roles (role) AS (
 			VALUES ('public'::name), ('pg_monitor'), ('snowflake_registry_client')
 		), lines (line) AS (
@@ -107,6 +154,10 @@ sub catalog_listing
 				CASE proparallel WHEN 's' THEN 'safe'
 					WHEN 'r' THEN 'restricted' ELSE 'unsafe' END)
 			FROM members JOIN pg_proc ON oid = objid WHERE type = 'function'
+			UNION ALL
+			SELECT format('procedure %s(%s)', split_part(identity, '(', 1),
+				pg_get_function_arguments(objid))
+			FROM members WHERE type = 'procedure'
 			UNION ALL
 			SELECT format('%s %s column %s: %s %s', type, identity,
 				to_char(attnum, 'FM00'), attname, format_type(atttypid, atttypmod))

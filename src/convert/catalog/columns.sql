@@ -1,0 +1,106 @@
+-- Tables and their columns: whose they are, what fills them, and what references them.
+
+CREATE FUNCTION snowflake_internal.may_alter(relation regclass) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'USAGE')
+    FROM pg_class WHERE oid = relation
+$$;
+
+CREATE FUNCTION snowflake_internal.is_extension_member(class regclass, id oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM pg_depend
+                   WHERE (classid, objid) = (class, id) AND deptype IN ('e', 'x'))
+$$;
+
+-- The permanent tables that belong neither to the system nor to an extension.
+CREATE FUNCTION snowflake_internal.user_tables() RETURNS SETOF regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT oid FROM pg_class
+    WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
+      AND relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+      AND oid NOT IN (SELECT objid FROM pg_depend
+                      WHERE classid = 'pg_class'::regclass AND deptype = 'e')
+$$;
+
+-- Does a column take its values from a sequence, as a serial or an identity does?
+CREATE FUNCTION snowflake_internal.is_serial(relation regclass, num smallint) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+    SELECT attidentity <> ''
+           OR EXISTS (SELECT FROM pg_attrdef
+                      WHERE (adrelid, adnum) = (relation, num)
+                        AND pg_get_expr(adbin, adrelid) LIKE 'nextval(%::regclass)')
+    FROM pg_attribute WHERE (attrelid, attnum) = (relation, num)
+$$;
+
+CREATE FUNCTION snowflake_internal.has_foreign_key(relation regclass, num smallint)
+RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM pg_constraint
+                   WHERE conrelid = relation AND contype = 'f' AND num = ANY (conkey))
+$$;
+
+-- The sequences that a column owns, as a serial or an identity column.
+CREATE FUNCTION snowflake_internal.owned_sequences(relation regclass, num smallint)
+RETURNS TABLE (sequence regclass, is_identity boolean)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT objid, deptype = 'i' FROM pg_depend
+    WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, relation, num)
+      AND CASE WHEN classid = 'pg_class'::regclass
+               THEN (SELECT relkind = 'S' FROM pg_class WHERE oid = objid) END
+$$;
+
+CREATE FUNCTION snowflake_internal.key_columns(key snowflake_internal.column_ref)
+RETURNS SETOF snowflake_internal.key_column
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE family (member) AS (
+        SELECT (key).rel::oid
+        UNION
+        SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = member
+    )
+    SELECT (key).rel, attrelid::regclass, attname, attnum,
+           snowflake_internal.base_type(atttypid) <> 'bigint'::regtype,
+           attidentity, d.oid, snowflake_internal.layout_of_default(d.oid)
+    FROM family
+    JOIN pg_attribute ON (attrelid, attname) = (member, (key).col)
+    LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
+$$;
+
+-- The type under any number of domains.
+CREATE FUNCTION snowflake_internal.base_type(type regtype) RETURNS regtype
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE typtype WHEN 'd' THEN snowflake_internal.base_type(typbasetype) ELSE type END
+    FROM pg_type WHERE oid = type
+$$;
+
+-- Every column that the values of the seeds can reach through foreign keys, the
+-- seeds included.  Parents and children must agree in type, so inheritance is
+-- followed both ways.  Each step is a look-up in an index, so that the time
+-- grows in step with the result.
+CREATE FUNCTION snowflake_internal.tied_columns(seeds snowflake_internal.column_ref[])
+RETURNS SETOF snowflake_internal.column_ref
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET jit = off AS $$
+    WITH RECURSIVE reached (rel, col) AS (
+        SELECT rel::oid, col COLLATE "C" FROM unnest(seeds)
+        UNION
+        SELECT next.*
+        FROM reached r, LATERAL (
+            SELECT c.conrelid,
+                   (SELECT attname FROM pg_attribute
+                    WHERE (attrelid, attnum)
+                          = (c.conrelid, c.conkey[array_position(c.confkey, d.refobjsubid::smallint)]))
+            FROM pg_depend d, LATERAL (SELECT * FROM pg_constraint WHERE oid = d.objid OFFSET 0) c
+            WHERE (d.refclassid, d.refobjid) = ('pg_class'::regclass, r.rel)
+              AND d.refobjsubid = (SELECT attnum FROM pg_attribute
+                                   WHERE (attrelid, attname) = (r.rel, r.col))
+              AND d.classid = 'pg_constraint'::regclass
+              AND c.confrelid = r.rel AND d.refobjsubid = ANY (c.confkey)
+            UNION ALL
+            SELECT inhrelid, r.col FROM pg_inherits WHERE inhparent = r.rel
+            UNION ALL
+            SELECT inhparent, attname
+            FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
+            WHERE (inhrelid, attname) = (r.rel, r.col)) next
+    )
+    SELECT rel::regclass, col FROM reached
+$$;

@@ -1,0 +1,154 @@
+-- Telling the user what a conversion costs, and what an application will notice.
+
+CREATE FUNCTION snowflake_internal.listing(items text[]) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(DISTINCT item COLLATE "C", ', ' ORDER BY item COLLATE "C") FROM unnest(items) item
+$$;
+
+-- Does one of a key's largest values come from the last day, under our own number?
+CREATE FUNCTION snowflake_internal.has_own_recent_ids(key snowflake_internal.key_column, layout text)
+RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+DECLARE
+    found_one boolean;
+BEGIN
+    EXECUTE format('SELECT EXISTS (SELECT FROM (SELECT %1$I FROM %2$s WHERE %1$I IS NOT NULL'
+                   '                            ORDER BY 1 DESC LIMIT 10000) largest (id)'
+                   '  WHERE snowflake_internal.time_of(id, $1) > now() - interval ''1 day'''
+                   '    AND snowflake_internal.has_own_number(id, $1))', key.col, key.rel)
+    INTO found_one USING layout;
+    RETURN found_one;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.announce_key(key snowflake_internal.key_column, layout text)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    label text := format('%s.%I', key.rel, key.col);
+BEGIN
+    IF key.identity = 'a' THEN
+        RAISE WARNING 'column % loses GENERATED ALWAYS', label USING
+            DETAIL = 'An INSERT or UPDATE can then supply its own value.';
+    END IF;
+
+    IF snowflake_internal.is_serial(key.rel, key.num) THEN
+        RAISE WARNING 'lastval() and currval() will no longer give the value of %', label USING
+            HINT = 'Use INSERT ... RETURNING.';
+    ELSIF key.default_id IS NOT NULL AND key.layout IS NULL THEN
+        RAISE WARNING 'column % loses its default, %', label,
+            (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE oid = key.default_id);
+    END IF;
+
+    IF EXISTS (SELECT FROM snowflake_internal.key_columns((key.rel, key.col))
+               JOIN pg_partitioned_table ON partrelid = rel
+               WHERE partstrat <> 'h' AND num = ANY (partattrs)) THEN
+        RAISE WARNING 'new values of % may fit none of its partitions', label USING
+            HINT = 'Add partitions with bounds from snowflake_min() before the next INSERT.';
+    END IF;
+
+    IF key.is_narrow OR key.layout IS NOT NULL THEN
+        RETURN;
+    END IF;
+    IF snowflake_internal.has_own_recent_ids(key, layout) THEN
+        RAISE WARNING 'column % holds recent IDs that carry this server''s own number', label USING
+            DETAIL = 'If an application makes IDs under that number, the server will repeat them.',
+            HINT = 'Stop the application from supplying keys, or give it or the server another worker number.';
+    END IF;
+END
+$$;
+
+-- What the shadows can do to an application.
+CREATE FUNCTION snowflake_internal.announce_shadows(job snowflake_internal.job) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tables regclass[] := ARRAY(SELECT snowflake_internal.narrow_tables(job));
+    list text;
+BEGIN
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.row_functions(tables)::regprocedure::text));
+    IF list IS NOT NULL THEN
+        RAISE WARNING 'these functions take or return rows whose columns will change places: %', list USING
+            DETAIL = 'One that builds such a row from a list of columns fails until the swap, and then mixes up the values.',
+            HINT = 'Make it select all of the columns with *, or convert offline.';
+    END IF;
+
+    -- With a BEFORE UPDATE row trigger (the bits 2, 16 and 1), as a filler is, the
+    -- server chooses an update's row lock by the columns that it names.  Without
+    -- one, it goes by the values that really change.
+    list := snowflake_internal.listing(ARRAY(
+        SELECT rel::text FROM unnest(tables) rel
+        WHERE rel IN (SELECT confrelid FROM pg_constraint WHERE contype = 'f')
+          AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = rel AND tgtype & 19 = 19)));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'until the swap, an UPDATE that names a unique column takes a stronger row lock in %', list USING
+            DETAIL = 'Two transactions that each insert a reference to one row, and then update it so, can deadlock.',
+            HINT = 'Have the application name only the columns that it changes.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.announce(job snowflake_internal.job, online boolean)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    list text;
+BEGIN
+    list := snowflake_internal.listing(ARRAY(SELECT rel::text FROM unnest(job.narrow) WHERE parents = 0));
+    IF list IS NOT NULL AND online THEN
+        RAISE NOTICE 'widening to bigint copies columns of %', list USING
+            DETAIL = 'Until the swap these tables have extra columns, and afterwards each widened column comes last.  '
+                     'That affects SELECT *, and INSERT without a list of columns.  '
+                     'A prepared statement that returns a changed column must be prepared again.';
+        PERFORM snowflake_internal.announce_shadows(job);
+    ELSIF list IS NOT NULL THEN
+        RAISE NOTICE 'widening to bigint rewrites %', list USING
+            DETAIL = 'Reads and writes wait until the transaction ends.  '
+                     'A prepared statement that returns a widened column must be prepared again.';
+    END IF;
+
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.filled_views(job)::text));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'these materialized views will be refreshed: %', list;
+    END IF;
+
+    PERFORM snowflake_internal.announce_key(key, job.layout)
+    FROM unnest(job.changing) key WHERE rel = root;
+
+    PERFORM snowflake_internal.hook_announce(job);
+
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_columns(job)));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'these narrow columns are named like a converted key: %', list USING
+            HINT = 'If they hold its values, name them in "also", which widens them too.';
+    END IF;
+
+    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_functions(job)::text));
+    IF list IS NOT NULL THEN
+        RAISE NOTICE 'these functions use a converted table, and take or declare an integer: %', list USING
+            HINT = 'If that holds a key, make it a bigint before you convert.';
+    END IF;
+
+    list := snowflake_internal.listing(ARRAY(
+        SELECT function::text
+        FROM snowflake_internal.outdated_functions(job) function JOIN pg_proc ON oid = function
+        WHERE NOT snowflake_internal.may_recompile(function) AND prorettype <> 'trigger'::regtype));
+    IF list IS NOT NULL THEN
+        RAISE WARNING 'open sessions may fail in these functions until they reconnect: %', list USING
+            HINT = 'Convert as a role that may alter them, or have their owner replace them afterwards.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.announce_done(job snowflake_internal.job) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key snowflake_internal.column_ref;
+BEGIN
+    IF cardinality(job.keys) = 0 THEN
+        RAISE NOTICE 'there is no key to convert';
+    END IF;
+    FOREACH key IN ARRAY job.keys LOOP
+        RAISE NOTICE 'column %.% is already converted', key.rel, quote_ident(key.col);
+    END LOOP;
+END
+$$;

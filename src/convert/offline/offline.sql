@@ -1,0 +1,68 @@
+-- The offline way: ordinary DDL in one transaction, with the caller's rights.
+-- Review, lock, rehearse, alter.  An error at any point undoes it all.
+
+CREATE FUNCTION snowflake_internal.offline_statements(job snowflake_internal.job) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT array_remove(
+        snowflake_internal.hook_first_statements(job)
+        || snowflake_internal.removal(job)
+        || snowflake_internal.sequence_release(job)
+        -- One statement a table, so that it is rewritten once.  ALTER TABLE carries
+        -- the type down to partitions and children.
+        || ARRAY(SELECT format('ALTER TABLE %s %s', rel,
+                               string_agg(format('ALTER %I TYPE bigint', col), ', ' ORDER BY num))
+                 FROM unnest((job).narrow) WHERE parents = 0 GROUP BY rel
+                 ORDER BY rel NOT IN (SELECT rel FROM unnest((job).keys)), rel::text COLLATE "C")
+        -- The server rebuilds indexes and statistics objects, but forgets this much.
+        || ARRAY(SELECT unnest(coalesce(snowflake_internal.partition_index_statements(id),
+                                        snowflake_internal.index_targets(id)))
+                 FROM snowflake_internal.narrow_indexes(job) id ORDER BY id::regclass::text COLLATE "C")
+        || ARRAY(SELECT unnest((snowflake_internal.statistics_statements(id))[2:])
+                 FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id
+                 JOIN pg_statistic_ext ON oid = id WHERE pg_has_role(stxowner, 'USAGE'))
+        || snowflake_internal.new_defaults(job)
+        || snowflake_internal.recreation(job)
+        || snowflake_internal.recompilation(job)
+        -- A new type drops a column's statistics, and autovacuum does not notice.
+        || ARRAY(SELECT 'ANALYZE ' || rel FROM unnest((job).narrow) JOIN pg_class ON oid = rel
+                 WHERE NOT relispartition AND rel NOT IN (SELECT snowflake_internal.hook_managed_children())
+                 GROUP BY rel ORDER BY rel::text COLLATE "C")
+        || ARRAY(SELECT unnest(ARRAY['REFRESH MATERIALIZED VIEW ' || view, 'ANALYZE ' || view])
+                 FROM snowflake_internal.filled_views(job) view),
+        NULL)
+$$;
+
+CREATE FUNCTION snowflake_internal.convert(keys snowflake_internal.column_ref[],
+    also snowflake_internal.column_ref[], layout text, dry_run boolean)
+RETURNS SETOF text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
+DECLARE
+    job snowflake_internal.job;
+    statements text[];
+BEGIN
+    IF num_nulls(layout, dry_run) > 0 THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'layout and dry_run must not be null';
+    END IF;
+
+    -- This comes ahead of the locks, so that a repeated migration holds nobody up.
+    job := snowflake_internal.analyze_job(keys, also, layout);
+    IF snowflake_internal.is_done(job) THEN
+        PERFORM snowflake_internal.announce_done(job);
+        RETURN;
+    END IF;
+    PERFORM snowflake_internal.hook_prepare(job);
+    PERFORM snowflake_internal.review(job, online => false, aloud => true);
+
+    IF dry_run THEN
+        statements := snowflake_internal.offline_statements(job);
+    ELSE
+        job := snowflake_internal.lock_job(job);
+        PERFORM snowflake_internal.refuse_if_blocked(job, online => false);
+        PERFORM snowflake_internal.rehearse(job);
+        statements := snowflake_internal.offline_statements(job);
+        PERFORM snowflake_internal.run(statements);
+    END IF;
+    RETURN QUERY SELECT unnest(statements) || ';';
+END
+$$;

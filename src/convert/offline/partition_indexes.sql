@@ -1,0 +1,25 @@
+-- ALTER TYPE builds a partitioned index again from its definition alone, so the
+-- indexes of its partitions come back with new names and none of their settings.
+
+-- The statements that make such an index as it was.  It has inherited the options
+-- and the tablespace of its root.
+CREATE FUNCTION snowflake_internal.partition_index_statements(index regclass) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('CALL snowflake_internal.name_partition_index(%L, %L, %L)',
+                  root.oid::regclass, indrelid::regclass, c.relname)
+           || ARRAY(SELECT format('ALTER INDEX %s %s', index, change)
+                    FROM unnest(ARRAY[
+                        (SELECT 'RESET (' || string_agg(quote_ident(option_name), ', ') || ')'
+                         FROM pg_options_to_table(root.reloptions)),
+                        'SET (' || snowflake_internal.option_list(c.reloptions) || ')',
+                        (SELECT 'SET TABLESPACE ' || quote_ident(spcname)
+                         FROM pg_tablespace t, pg_database d
+                         WHERE datname = current_database() AND c.reltablespace <> root.reltablespace
+                           AND t.oid = coalesce(nullif(c.reltablespace, 0), dattablespace))]) change
+                    WHERE change IS NOT NULL AND c.relkind = 'i')
+           || snowflake_internal.comment_statement('pg_class', index)
+           || snowflake_internal.index_settings(index)
+    FROM pg_class c JOIN pg_index ON indexrelid = c.oid
+    JOIN pg_class root ON root.oid = pg_partition_root(index)
+    WHERE c.oid = index AND c.relispartition
+$$;

@@ -1,0 +1,31 @@
+-- What the parts of a conversion hand to each other.
+
+-- Columns go by name, because their numbers differ from parent to child.
+CREATE TYPE snowflake_internal.column_ref AS (rel regclass, col name);
+
+-- A key, in its own table (the root) or in a partition or child.  "layout" is
+-- NULL unless the default is a bare call of the generator.
+CREATE TYPE snowflake_internal.key_column AS (
+    root regclass, rel regclass, col name, num smallint, is_narrow boolean,
+    identity "char", default_id oid, layout text);
+
+-- A column that has to be widened.
+CREATE TYPE snowflake_internal.narrow_column AS (
+    rel regclass, col name, num smallint, type regtype, parents integer);
+
+-- An object that has to be dropped and created again, or else is a blocker.  It
+-- uses the narrow column "cause" through a chain of up to "depth" objects.
+CREATE TYPE snowflake_internal.dependent AS (
+    class regclass, id oid, part integer, depth integer, cause text);
+
+CREATE TYPE snowflake_internal.job AS (
+    keys snowflake_internal.column_ref[],
+    also snowflake_internal.column_ref[],
+    layout text,
+    tables regclass[],                        -- all that hold the keys' values
+    changing snowflake_internal.key_column[], -- the keys that need a new default
+    narrow snowflake_internal.narrow_column[],
+    dependents snowflake_internal.dependent[]);
+
+-- What stands in the way of a job, and what the user can do about it.
+CREATE TYPE snowflake_internal.blocker AS (problem text, remedy text);

@@ -1,1 +1,0 @@
-\echo Use "ALTER EXTENSION snowflake_registry UPDATE" to load this file. \quit
