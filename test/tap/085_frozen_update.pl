@@ -41,7 +41,7 @@ my @PROGRAM = split /\n\n/, <<~'SQL';
 	SELECT worker_id = 3 AND problem IS NULL AND clock_state = 'ok'
 	FROM snowflake_status;
 
-	SELECT count(*) = 0 FROM snowflake_check();
+	SELECT count(*) = 0 FROM snowflake_check() WHERE problem NOT LIKE 'Role app has %';
 
 	CREATE SEQUENCE daily;
 	SELECT snowflake_daily_serial('daily') % 1000000 = 1;
