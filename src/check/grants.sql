@@ -28,7 +28,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM objects, pg_identify_object(class, id, 0), LATERAL (
         SELECT snowflake_internal.role_name(grantee), string_agg(privilege_type, ', ' ORDER BY privilege_type)
         FROM aclexplode(acl)
-        WHERE grantee <> owner AND privilege_type <> 'SELECT' AND (kind, privilege_type) <> ('SCHEMA', 'USAGE')
+        WHERE grantee <> owner AND (kind, privilege_type) <> ('SCHEMA', 'USAGE')
+          AND (privilege_type <> 'SELECT' OR identity = 'snowflake_registry.leases') -- it has the tokens
         GROUP BY grantee) held (role, rights)
     ORDER BY 2
 $$;

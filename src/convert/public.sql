@@ -10,7 +10,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT snowflake_internal.convert(
         ARRAY[snowflake_internal.named_key(relation, column_name)], '{}',
-        snowflake_internal.specification(layout::text), dry_run);
+        snowflake_internal.short_layout(layout::text), dry_run);
 END
 $$;
 
@@ -25,7 +25,7 @@ LANGUAGE sql AS $$
     SELECT snowflake_internal.convert(
         snowflake_internal.named_keys(relations),
         snowflake_internal.named_columns(also, pg_catalog.current_setting('search_path')),
-        snowflake_internal.specification(layout::pg_catalog.text), dry_run)
+        snowflake_internal.short_layout(layout::pg_catalog.text), dry_run)
 $$;
 
 COMMENT ON FUNCTION @schema@.snowflake_convert_all(regclass[], @schema@.snowflake_layout, boolean, text[]) IS
@@ -39,7 +39,7 @@ LANGUAGE sql AS $$
     SELECT snowflake_internal.plan(
         relations,
         snowflake_internal.named_columns(also, pg_catalog.current_setting('search_path')),
-        snowflake_internal.specification(layout::pg_catalog.text), undo)
+        snowflake_internal.short_layout(layout::pg_catalog.text), undo)
 $$;
 
 COMMENT ON FUNCTION @schema@.snowflake_convert_plan(regclass[], @schema@.snowflake_layout, text[], boolean) IS

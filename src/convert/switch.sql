@@ -12,13 +12,14 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ORDER BY rel <> root, rel::text COLLATE "C")
 $$;
 
+-- Schema tools take a default with "nextval" in it for a sequence, so this writes
+-- snowflake_id().  No other role's overload can match a literal better than its text.
 CREATE FUNCTION snowflake_internal.new_default(key snowflake_internal.key_column, layout text)
 RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s.snowflake_nextval(%s)',
+    SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s.snowflake_id(%s)',
                   (key).rel, (key).col, snowflake_internal.extension_schema(),
-                  CASE WHEN NOT snowflake_internal.same_layout(layout, 'default')
-                       THEN quote_literal(layout) END)
+                  quote_literal(nullif(layout, 'default')))
 $$;
 
 -- ALTER TABLE carries a default down to partitions and children.

@@ -42,7 +42,8 @@ BEGIN
             'Name the layout that the IDs were made in.',
             'If this one is right, correct the rows or the server''s clock.');
     END IF;
-    RETURN format('Run SELECT %s.snowflake_advance(%s, %L) as %s%s.',
+    -- Without the cast, another role's overload that takes text would be the better match.
+    RETURN format('Run SELECT %s.snowflake_advance(%s, %L::%1$s.snowflake_layout) as %4$s%s.',
                   snowflake_internal.extension_schema(), id, layout,
                   (SELECT CASE WHEN rolsuper THEN 'a superuser' ELSE format('the role %I', rolname) END
                    FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner

@@ -4,7 +4,8 @@
 -- are granted it after the installation.  ALTER DEFAULT PRIVILEGES does not open it.
 -- The other public objects follow the default privileges.  An internal routine runs
 -- with the caller's rights unless it is safe for all, so it is open to all, and a
--- role needs no grant but on the documented functions.
+-- role needs no grant but on the documented functions.  A private one has no other
+-- grant, which a dump would name although a later release may lack the routine.
 --
 -- A GRANT or REVOKE in an extension's script makes an object's present rights its
 -- initial ones, which pg_dump leaves out.  So we touch an object only where it is wrong.
@@ -40,7 +41,7 @@ FOR object IN
     )
     SELECT class, id, owner, is_new, is_open, initprivs,
            kind || ' ' || (pg_identify_object(class, id, 0)).identity AS identity,
-           coalesce(is_guarded, NOT is_open) AS is_guarded,
+           coalesce(is_guarded, NOT is_open OR name <> ALL (lasting_names)) AS is_guarded,
            coalesce(acl, acldefault(acl_kind, owner)) AS acl,
            acldefault(acl_kind, owner) AS default_acl,
            CASE WHEN is_open THEN 'EXECUTE' ELSE rules.privilege END AS privilege,
@@ -54,7 +55,7 @@ FOR object IN
             ) facts (is_new, is_open)
     WHERE CASE WHEN schema = private::regnamespace
                THEN is_new OR name = ANY (lasting_names || private)
-               ELSE schema = target AND starts_with(name, 'snowflake_') AND rules.name IS NOT NULL
+               ELSE schema = target AND starts_with(name, 'snowflake_') AND rules.name = ANY (lasting_names)
                     AND NOT coalesce(namesakes, '{}') ? id::text END
 LOOP
     FOR privilege IN
@@ -79,7 +80,8 @@ LOOP
               SELECT grantee, privilege_type
               FROM aclexplode(CASE WHEN object.is_new THEN object.acl ELSE object.initprivs END)) initial
         WHERE object.is_guarded AND grantee <> object.owner
-          AND (privilege_type = object.privilege AND object.grantees && ARRAY[grantee, 0]) IS NOT TRUE
+          AND (privilege_type = object.privilege AND
+               (grantee = ANY (object.grantees) OR 0 = ANY (object.grantees) AND NOT object.is_open)) IS NOT TRUE
     LOOP
         EXECUTE format('REVOKE %s ON %s FROM %s CASCADE',
                        privilege.privilege_type, object.identity, privilege.role);

@@ -17,6 +17,14 @@ CREATE FUNCTION snowflake_internal.same_layout(a text, b text) RETURNS boolean
 IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN snowflake_internal.specification(a) = snowflake_internal.specification(b);
 
+-- A layout as people write it: the name of its preset, or else its specification.
+CREATE FUNCTION snowflake_internal.short_layout(layout text) RETURNS text
+LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce((SELECT name FROM unnest('default'::text || snowflake_internal.presets()) name
+                     WHERE snowflake_internal.same_layout(name, layout) LIMIT 1),
+                    snowflake_internal.specification(layout))
+$$;
+
 CREATE FUNCTION snowflake_internal.life_end(layout text)
 RETURNS timestamptz IMMUTABLE
 RETURN (@schema@.snowflake_describe(layout::@schema@.snowflake_layout)).usable_until;

@@ -60,11 +60,13 @@ my $TRAPS = <<~'SQL';
 	       format('CREATE OPERATOR %s (leftarg = %s, rightarg = %s, function = trap_%s)', operator, a, b, n)
 	FROM (VALUES (1, '=', 'oid', 'regtype', 'bool'), (2, '&', 'int8', 'int4', 'int8'),
 	             (3, '*', 'numeric', 'int4', 'numeric'), (4, '*', 'int8', 'interval', 'interval'),
-	             (5, '=', 'oid', 'oid', 'bool'), (6, '=', 'oid', 'regnamespace', 'bool')
+	             (5, '=', 'oid', 'oid', 'bool'), (6, '=', 'oid', 'regnamespace', 'bool'),
+	             (7, '=', 'text', 'text', 'bool')
 	     ) traps (n, operator, a, b, result) \gexec
 	SELECT trap(name, arguments, result)
 	FROM (VALUES ('format', 'text, text', 'text'), ('format', 'text, text, int8', 'text'),
-	             ('unnest', 'text[]', 'SETOF text'),
+	             ('unnest', 'text[]', 'SETOF text'), ('snowflake_id', 'varchar', 'int8'),
+	             ('snowflake_nextval', 'text', 'int8'), ('snowflake_advance', 'int8, text', 'void'),
 	             ('snowflake_time', 'int8, text', 'timestamptz'), ('snowflake_parse', 'int8, text', 'record'),
 	             ('snowflake_min', 'timestamptz, text', 'int8'), ('snowflake_max', 'timestamptz, text', 'int8'),
 	             ('snowflake_within', 'int8, tstzrange, text', 'bool'), ('snowflake_describe', 'text', 'record'),
@@ -87,8 +89,16 @@ my $OLD_TRAPS = $TRAPS =~ s/\nSELECT trap\(name.*?\\gexec//sr;
 for my $product (qw(snowflake snowflake_portable))
 {
 	$node->sql('CREATE DATABASE trapped');
-	$node->sql($TRAPS . $INSTALL{$product}, 'trapped');
-	is($node->sql($FOREIGN, 'trapped'), '', "$product binds no trap");
+	$node->sql("$TRAPS CREATE TABLE snowflake_registry (); SET search_path = public, pg_catalog;\n$INSTALL{$product}",
+		'trapped');
+	$node->sql(<<~'SQL', 'trapped');
+		CREATE TABLE t (id serial PRIMARY KEY);
+		SELECT snowflake_convert('t', layout => 'twitter');
+		SELECT substring(snowflake_internal.advice_for(snowflake_min(now() + '1 s', 'twitter'::snowflake_layout), 'twitter')
+		                 FROM '^Run (.*) as ') AS advice \gset
+		:advice;
+		SQL
+	is($node->sql($FOREIGN, 'trapped'), '', "$product binds no trap, nor does a conversion or a hint");
 	$node->sql('DROP DATABASE trapped');
 
 	each_way(
@@ -188,6 +198,15 @@ for my $product (qw(snowflake snowflake_portable))
 				SQL
 		});
 }
+
+# A dump must name no routine that a later release may lack.
+$node->sql("CREATE DATABASE $_") for qw(old restored);
+$node->sql("$GRANT_ALL CREATE EXTENSION snowflake VERSION '0.2.0'", 'old');
+my ($dump) = run_command([ 'pg_dump', $node->connstr('old') ]);
+like($dump, qr/GRANT .*check_citus/, 'a dump of 0.2.0 can name a private routine');
+$node->sql("CREATE EXTENSION snowflake VERSION '0.2.0';\n$dump\nALTER EXTENSION snowflake UPDATE", 'restored');
+($dump) = run_command([ 'pg_dump', $node->connstr('restored') ]);
+unlike($dump, qr/GRANT .*(?:check_citus|analyze_job)/, 'it is restored as the manual says, and then names none');
 
 # A role that could once create beside our routines may have left an overload there.
 $node->sql('CREATE DATABASE planted');
