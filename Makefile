@@ -60,22 +60,23 @@ STORES = postgres zookeeper etcd
 
 # Each product's SQL has three kinds of part; see updates/README.md. Those that
 # run once and those that last are in order, since a body can name earlier ones.
-SHARED_LASTING = src/shared/layout_of.sql src/convert/public.sql src/convert/steps.sql
+SHARED_LASTING = src/shared/layout_of.sql src/convert/public.sql src/convert/steps.sql \
+	src/check/public.sql
 SHARED_PRIVATE = src/shared/layouts.sql src/shared/advice.sql src/convert/types.sql \
-	$(filter-out %/types.sql %_check.sql $(SHARED_LASTING), \
+	src/check/stages.sql $(filter-out %/types.sql %_check.sql $(SHARED_LASTING), \
 		$(call matching,src/convert/*.sql src/convert/*/*.sql))
 
 snowflake_ONCE = src/api/install.sql src/api/layout_type.sql
 snowflake_LASTING = $(patsubst %,src/api/%.sql,layout generate decode range encode \
-	encrypt operate counters defaults) $(SHARED_LASTING) src/check/public.sql
+	encrypt operate counters defaults) $(SHARED_LASTING)
 snowflake_PRIVATE = $(SHARED_PRIVATE) src/convert/hooks/citus_check.sql \
-	$(filter-out %/public.sql,$(call matching,src/check/*.sql))
+	$(filter-out %/public.sql %/stages.sql,$(call matching,src/check/*.sql))
 
 snowflake_portable_ONCE = $(patsubst %,src/portable/%.sql,install types state)
 snowflake_portable_LASTING = src/core/presets.c $(patsubst %,src/portable/%.sql,helpers \
 	layout_text epoch_doubt layout decode range encode clock generate operate defaults) \
 	$(SHARED_LASTING)
-snowflake_portable_PRIVATE = $(SHARED_PRIVATE)
+snowflake_portable_PRIVATE = $(SHARED_PRIVATE) src/portable/check.sql
 
 snowflake_registry_ONCE = $(patsubst %,src/registry/%.sql,install role tables dumped)
 snowflake_registry_LASTING = src/registry/functions.sql

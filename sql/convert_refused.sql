@@ -74,13 +74,12 @@ SELECT snowflake_convert('users');
 CREATE TABLE tweets (id bigint PRIMARY KEY DEFAULT snowflake_id('js53'));
 SELECT snowflake_convert('tweets');
 
--- Keys above the generator: without an index, behind a policy, and in sight.
+-- Keys above the generator: behind a policy, and in sight but in no index.
 CREATE TABLE high (id bigint);
 INSERT INTO high VALUES (1), (9000000000000000000);
 CREATE POLICY low ON high USING (id < 10);
 ALTER TABLE high ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SELECT snowflake_convert('high', 'id');
-CREATE INDEX CONCURRENTLY ON high (id);
 ALTER TABLE high NO FORCE ROW LEVEL SECURITY;
 SELECT snowflake_convert('high', 'id');
 DELETE FROM high WHERE id > 1;

@@ -15,40 +15,23 @@ CREATE FUNCTION snowflake_internal.shortfall(
 RETURNS SETOF record
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    base record;
     size integer;
     scale integer;
-    capacity numeric;  -- the type holds every whole number up to this one
+    capacity numeric;
     failure timestamptz;
 BEGIN
-    -- Only the innermost of several domains can have a type modifier.
-    LOOP
-        SELECT typbasetype, typtypmod INTO base FROM pg_type WHERE oid = type AND typtype = 'd';
-        EXIT WHEN NOT FOUND;
-        type := base.typbasetype;
-        typmod := base.typtypmod;
-    END LOOP;
+    SELECT c.* INTO type, typmod, capacity FROM snowflake_internal.capacity(type, typmod) c;
+    size := substring(format_type(type, typmod) FROM '[0-9]+');
+    scale := substring(format_type(type, typmod) FROM ',(-?[0-9]+)');
 
     IF type IN ('varchar'::regtype, 'bpchar') THEN
         IF typmod < 0 OR NOT recognised THEN
             RETURN;
         END IF;
-        size := typmod - 4;
-        capacity := 10::numeric ^ least(size, 19) - 1;
         wider := format('varchar(%s)', coalesce(snowflake_internal.text_length(format), 19));
-    ELSIF type = 'numeric'::regtype AND typmod >= 0 THEN
-        -- A negative scale rounds IDs, so that they repeat.
-        size := substring(format_type(type, typmod) FROM '\d+');
-        scale := substring(format_type(type, typmod) FROM ',(-?\d+)');
-        capacity := CASE WHEN scale < 0 THEN 0 ELSE 10::numeric ^ least(size - scale, 19) - 1 END;
-        wider := format('numeric(%s,%s)', greatest(19, size - scale) + greatest(scale, 0),
-                        greatest(scale, 0));
+    ELSIF type = 'numeric'::regtype THEN
+        wider := format('numeric(%s,%s)', greatest(19, size - scale) + greatest(scale, 0), greatest(scale, 0));
     ELSE
-        capacity := CASE type WHEN 'smallint'::regtype THEN 2::numeric ^ 15 - 1
-                              WHEN 'integer'::regtype THEN 2::numeric ^ 31 - 1
-                              WHEN 'oid'::regtype THEN 2::numeric ^ 32 - 1
-                              WHEN 'real'::regtype THEN 2::numeric ^ 24
-                              WHEN 'double precision'::regtype THEN 2::numeric ^ 53 END;
         wider := 'bigint';
     END IF;
 

@@ -120,6 +120,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             FROM (SELECT rel, num FROM unnest((job).changing)
                   UNION SELECT rel, num FROM unnest((job).narrow)) columns,
                  snowflake_internal.owned_sequences(rel, num)
+            UNION ALL
+            SELECT unnest((job).sequences), 2
         ) found (rel, rank)
         WHERE rel IS NOT NULL GROUP BY rel ORDER BY max(rank), rel)
 $$;

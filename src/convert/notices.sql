@@ -8,7 +8,7 @@ $$;
 -- Does one of a key's largest values come from the last day, under our own number?
 CREATE FUNCTION snowflake_internal.has_own_recent_ids(key snowflake_internal.key_column, layout text)
 RETURNS boolean
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     found_one boolean;
 BEGIN
@@ -19,6 +19,23 @@ BEGIN
     INTO found_one USING layout;
     RETURN found_one;
 END
+$$;
+
+-- What becomes of those who call nextval() themselves, and which of them we can see.
+CREATE FUNCTION snowflake_internal.sequence_callers(key snowflake_internal.key_column) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat('Callers of nextval(), such as Hibernate''s SEQUENCE strategy, ',
+                  CASE (key).identity WHEN '' THEN 'still get small numbers.'
+                                      ELSE 'fail, since the identity''s sequence is dropped.' END,
+                  '  These may call it: ' || snowflake_internal.listing(ARRAY(
+                      SELECT pg_describe_object(class, id, 0)
+                      FROM snowflake_internal.sequences_of((key).rel, (key).num) sequence
+                      JOIN pg_class c ON c.oid = sequence, LATERAL (
+                          SELECT class, id FROM snowflake_internal.users_of('pg_class', sequence, NULL)
+                          WHERE id NOT IN (SELECT default_id FROM snowflake_internal.key_columns(((key).rel, (key).col))
+                                           WHERE default_id IS NOT NULL)
+                          UNION
+                          SELECT 'pg_proc', snowflake_internal.functions_naming(ARRAY[relname])) callers)) || '.')
 $$;
 
 CREATE FUNCTION snowflake_internal.announce_key(key snowflake_internal.key_column, layout text)
@@ -33,8 +50,9 @@ BEGIN
     END IF;
 
     IF snowflake_internal.is_serial(key.rel, key.num) THEN
-        RAISE WARNING 'lastval() and currval() will no longer give the value of %', label USING
-            HINT = 'Use INSERT ... RETURNING.';
+        RAISE WARNING 'lastval(), currval() and nextval() will no longer give the value of %', label USING
+            DETAIL = snowflake_internal.sequence_callers(key),
+            HINT = 'Leave the key to its default, and read it with INSERT ... RETURNING.';
     ELSIF key.default_id IS NOT NULL AND key.layout IS NULL THEN
         RAISE WARNING 'column % loses its default, %', label,
             (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE oid = key.default_id);
@@ -87,6 +105,51 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION snowflake_internal.announce_suspects(job snowflake_internal.job) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keys snowflake_internal.column_ref[] := job.keys || ARRAY(
+        SELECT (rel, col)::snowflake_internal.column_ref
+        FROM unnest(job.also) JOIN snowflake_internal.filled_columns() USING (rel, col));
+    tables text := snowflake_internal.array_text(ARRAY(SELECT DISTINCT rel::text COLLATE "C" FROM unnest(keys) ORDER BY 1));
+    found record;
+BEGIN
+    FOR found IN
+        SELECT kind, snowflake_internal.listing(array_agg(target)) AS list FROM snowflake_internal.suspects(keys)
+        WHERE kind <> 'column' OR (id, part) NOT IN (SELECT rel::oid, num::integer FROM unnest(job.narrow))
+        GROUP BY kind ORDER BY kind
+    LOOP
+        RAISE NOTICE 'these %s may % a key: %', found.kind,
+            CASE found.kind WHEN 'column' THEN 'hold' ELSE 'narrow' END, found.list USING
+            HINT = format('%s before the keys grow.  For the reasons, run SELECT * FROM %s.snowflake_suspects(%s::regclass[]).',
+                          CASE found.kind WHEN 'column' THEN 'Widen those that do with snowflake_widen()'
+                                          ELSE 'Make those that do use bigint' END,
+                          snowflake_internal.extension_schema(), tables);
+    END LOOP;
+END
+$$;
+
+-- A list of tables that came out NULL looks just like none.
+CREATE FUNCTION snowflake_internal.announce_all_tables(keys snowflake_internal.column_ref[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    skipped text := snowflake_internal.listing(ARRAY(
+        SELECT format('%s.%I', rel, col) FROM snowflake_internal.visible_keys()
+        WHERE source <> 'snowflake' AND rel IN (SELECT snowflake_internal.user_tables())
+          AND (rel, col) NOT IN (SELECT * FROM unnest(keys))));
+BEGIN
+    IF keys <> '{}' THEN
+        RAISE WARNING 'with no list of tables, this takes all % tables whose primary key a sequence fills',
+            cardinality(keys) USING
+            HINT = 'List the tables whose new keys your application is ready for.';
+    END IF;
+    IF skipped IS NOT NULL THEN
+        RAISE WARNING 'these columns are skipped, and keep their sequences: %', skipped USING
+            HINT = 'The view snowflake_keys has the next step for each.';
+    END IF;
+END
+$$;
+
 CREATE FUNCTION snowflake_internal.announce(job snowflake_internal.job, online boolean)
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -116,16 +179,24 @@ BEGIN
 
     PERFORM snowflake_internal.hook_announce(job);
 
-    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_columns(job)));
+    PERFORM snowflake_internal.announce_suspects(job);
+
+    list := snowflake_internal.listing(ARRAY(
+        SELECT format('%s.%I', rel, col) FROM unnest(job.narrow) WHERE wide_type = 'bigint[]'::regtype AND parents = 0));
     IF list IS NOT NULL THEN
-        RAISE NOTICE 'these narrow columns are named like a converted key: %', list USING
-            HINT = 'If they hold its values, name them in "also", which widens them too.';
+        RAISE WARNING 'these arrays can no longer be compared with an integer[]: %', list USING
+            HINT = 'Where a query has @> ARRAY[1] or the like, cast that array to bigint[].';
     END IF;
 
-    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.suspect_functions(job)::text));
+    -- Django's migrations go on treating these keys as 32 bits wide.
+    list := snowflake_internal.listing(ARRAY(
+        SELECT rel::text FROM unnest(job.changing) JOIN pg_class c ON c.oid = rel
+        WHERE relname ~ '^(auth_(user|group|permission)|django_(content_type|admin_log|site|flatpage|redirect))$'
+          AND EXISTS (SELECT FROM pg_class WHERE (relname, relnamespace) = ('django_migrations', c.relnamespace))));
     IF list IS NOT NULL THEN
-        RAISE NOTICE 'these functions use a converted table, and take or declare an integer: %', list USING
-            HINT = 'If that holds a key, make it a bigint before you convert.';
+        RAISE WARNING 'these are Django''s own tables, whose models have 32-bit keys: %', list USING
+            DETAIL = 'Django will not find their new rows, and its migrations will fail.',
+            HINT = 'List only the tables of your own models.';
     END IF;
 
     list := snowflake_internal.listing(ARRAY(
@@ -144,7 +215,9 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key snowflake_internal.column_ref;
 BEGIN
-    IF cardinality(job.keys) = 0 THEN
+    IF job.layout IS NULL THEN
+        RAISE NOTICE 'there is nothing left to widen';
+    ELSIF cardinality(job.keys) = 0 THEN
         RAISE NOTICE 'there is no key to convert';
     END IF;
     FOREACH key IN ARRAY job.keys LOOP

@@ -1,17 +1,21 @@
 -- Finding out, before any long work, whether every definition suits a bigint.
 
--- Statements that make the server parse each definition that uses a narrow column.
-CREATE FUNCTION snowflake_internal.trials(job snowflake_internal.job)
-RETURNS TABLE (object text, statement text)
+-- A statement that makes the server parse a definition that uses a narrow column.
+-- "narrowings" is how many casts from bigint to integer the definition has now.
+CREATE TYPE snowflake_internal.trial AS (object text, relation text, narrowings bigint, statement text);
+
+CREATE FUNCTION snowflake_internal.trials(job snowflake_internal.job) RETURNS SETOF snowflake_internal.trial
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT snowflake_internal.describe(d), statements[1]
+    SELECT snowflake_internal.describe(d), snowflake_internal.relation_of(d)::text,
+           snowflake_internal.narrowings(snowflake_internal.tree_of((d).class, (d).id)), statements[1]
     FROM snowflake_internal.in_creation_order(job) o (d, statements)
     WHERE statements[1] IS NOT NULL
     UNION ALL
-    SELECT pg_describe_object(class, id, 0),
+    SELECT pg_describe_object(class, id, 0), rel::regclass::text,
+           snowflake_internal.narrowings(snowflake_internal.tree_of(class, id)),
            -- An extension that passes DDL on to other servers needs the constraint named.
            format('ALTER TABLE %s ADD CONSTRAINT snowflake_trial_%s CHECK (ROW(%s) IS NULL) NOT VALID',
-                  rel::regclass, id, expressions)
+                  rel::regclass, id, snowflake_internal.recast(job, class, id, expressions))
     FROM (SELECT 'pg_constraint'::regclass, oid, conrelid, pg_get_expr(conbin, conrelid)
           FROM snowflake_internal.on_narrow_columns(job, 'pg_constraint') id
           JOIN pg_constraint ON oid = id
@@ -24,18 +28,26 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE expressions <> ''
 $$;
 
+-- How many casts from bigint to integer there are in a relation and all that uses it.
+CREATE FUNCTION snowflake_internal.narrowings_on(relation text) RETURNS numeric
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT sum(snowflake_internal.narrowings(snowflake_internal.tree_of(class, id)))
+    FROM (SELECT class, id FROM snowflake_internal.users_of('pg_class', to_regclass(relation), NULL)
+          UNION SELECT 'pg_class', to_regclass(relation)::oid) objects
+$$;
+
 -- Puts an empty bigint column in the place of each narrow one, tries the
 -- definitions, and rolls it all back.  The caller holds the locks.
 CREATE FUNCTION snowflake_internal.rehearse(job snowflake_internal.job) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
     blockers snowflake_internal.blocker[] := '{}';
-    objects text[];
-    statements text[];
+    has_smallint boolean := '{smallint, smallint[]}' && ARRAY(SELECT type FROM unnest(job.narrow));
+    trials snowflake_internal.trial[] := ARRAY(SELECT snowflake_internal.trials(job));
+    trial snowflake_internal.trial;
+    allowed numeric;
 BEGIN
-    SELECT array_agg(object), array_agg(statement) INTO objects, statements
-    FROM snowflake_internal.trials(job);
-    IF statements IS NULL THEN
+    IF trials = '{}' THEN
         RETURN;
     END IF;
 
@@ -43,16 +55,22 @@ BEGIN
         PERFORM snowflake_internal.run(snowflake_internal.removal(job) || ARRAY(
             SELECT unnest(ARRAY[format('ALTER TABLE %s RENAME %I TO %I', rel, col,
                                        'snowflake_' || snowflake_internal.short_hash(col)),
-                                format('ALTER TABLE %s ADD %I bigint', rel, col)])
+                                format('ALTER TABLE %s ADD %I %s', rel, col, wide_type)])
             FROM unnest(job.narrow) WHERE parents = 0));
 
-        FOR i IN 1 .. cardinality(statements) LOOP
+        FOREACH trial IN ARRAY trials LOOP
             BEGIN
-                PERFORM snowflake_internal.run(statements[i:i]);
+                allowed := trial.narrowings + snowflake_internal.narrowings_on(trial.relation) WHERE has_smallint;
+                PERFORM snowflake_internal.run(ARRAY[trial.statement]);
+                IF has_smallint AND snowflake_internal.narrowings_on(trial.relation) > allowed THEN
+                    blockers := blockers || (
+                        format('A cast in %s would narrow a widened smallint to integer.', trial.object),
+                        'Create it again, with a cast of that value to bigint.')::snowflake_internal.blocker;
+                END IF;
             EXCEPTION
                 WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR cannot_coerce THEN
                     blockers := blockers || (
-                        format('With bigint columns, %s cannot be created again: %s.', objects[i], SQLERRM),
+                        format('With bigint columns, %s cannot be created again: %s.', trial.object, SQLERRM),
                         'Make what it calls take a bigint, or drop it.')::snowflake_internal.blocker;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
                     NULL; -- It misses a view that failed above, or the primary key.

@@ -8,17 +8,19 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF cardinality(blockers) > 0 THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = CASE cardinality(job.keys)
-                WHEN 1 THEN format('cannot convert column %s.%I', (job.keys[1]).rel, (job.keys[1]).col)
+            MESSAGE = CASE
+                WHEN job.layout IS NULL THEN 'cannot widen these columns'
+                WHEN cardinality(job.keys) = 1 THEN 'cannot convert column ' || (snowflake_internal.targets(job.keys))[1]
                 ELSE 'cannot convert these tables' END,
             DETAIL = (SELECT string_agg(problem || E'\n  ' || remedy, E'\n' ORDER BY problem COLLATE "C")
                       FROM (SELECT DISTINCT * FROM unnest(blockers)) found),
-            HINT = 'Nothing was changed.  Apply each remedy above, then convert again.';
+            HINT = 'Nothing was changed.  Apply each remedy above, then try again.';
     END IF;
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.refuse_if_blocked(job snowflake_internal.job, online boolean)
+CREATE FUNCTION snowflake_internal.refuse_if_blocked(job snowflake_internal.job, online boolean,
+    is_locked boolean DEFAULT true)
 RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT snowflake_internal.refuse(job, ARRAY(
@@ -27,10 +29,11 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT snowflake_internal.owner_blockers(ARRAY(
             SELECT rel FROM unnest((job).changing)
             UNION SELECT rel FROM unnest((job).narrow)
+            UNION SELECT unnest((job).sequences)
             UNION SELECT snowflake_internal.relation_of(d) FROM unnest((job).dependents) d))
         UNION ALL SELECT snowflake_internal.widening_blockers(job)
         UNION ALL SELECT snowflake_internal.dependent_blockers(job)
-        UNION ALL SELECT snowflake_internal.row_blockers(job)
+        UNION ALL SELECT snowflake_internal.row_blockers(job, is_locked)
         UNION ALL SELECT snowflake_internal.hook_blockers(job, online)
         UNION ALL SELECT snowflake_internal.shadow_blockers(job, online)
         UNION ALL SELECT snowflake_internal.online_blockers(job) WHERE online))
@@ -42,7 +45,7 @@ CREATE FUNCTION snowflake_internal.review(job snowflake_internal.job, online boo
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM snowflake_internal.refuse_if_blocked(job, online);
+    PERFORM snowflake_internal.refuse_if_blocked(job, online, is_locked => false);
     IF aloud THEN
         PERFORM snowflake_internal.announce(job, online);
     END IF;

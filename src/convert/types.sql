@@ -9,9 +9,14 @@ CREATE TYPE snowflake_internal.key_column AS (
     root regclass, rel regclass, col name, num smallint, is_narrow boolean,
     identity "char", default_id oid, layout text);
 
+-- A column that a sequence, an identity or our generator fills.  "sequence" is NULL
+-- unless the column takes that sequence's own values.
+CREATE TYPE snowflake_internal.filled_column AS (
+    rel regclass, col name, num smallint, type regtype, source text, default_id oid, sequence regclass);
+
 -- A column that has to be widened.
 CREATE TYPE snowflake_internal.narrow_column AS (
-    rel regclass, col name, num smallint, type regtype, parents integer);
+    rel regclass, col name, num smallint, type regtype, wide_type regtype, parents integer);
 
 -- An object that has to be dropped and created again, or else is a blocker.  It
 -- uses the narrow column "cause" through a chain of up to "depth" objects.
@@ -19,13 +24,19 @@ CREATE TYPE snowflake_internal.dependent AS (
     class regclass, id oid, part integer, depth integer, cause text);
 
 CREATE TYPE snowflake_internal.job AS (
-    keys snowflake_internal.column_ref[],
-    also snowflake_internal.column_ref[],
-    layout text,
-    tables regclass[],                        -- all that hold the keys' values
+    keys snowflake_internal.column_ref[],     -- the columns to widen and then to switch
+    also snowflake_internal.column_ref[],     -- the columns only to widen
+    layout text,                              -- NULL if the job is a widening alone
+    tables regclass[],                        -- all that hold these columns' values
     changing snowflake_internal.key_column[], -- the keys that need a new default
     narrow snowflake_internal.narrow_column[],
+    sequences regclass[],                     -- the narrow ones that fill any of the columns
     dependents snowflake_internal.dependent[]);
+
+-- What may hold or narrow a key although no foreign key says so.  A strong suspect
+-- probably does.  The last three fields are the object whose comment can dismiss it.
+CREATE TYPE snowflake_internal.suspect AS (
+    kind text, target text, reason text, is_strong boolean, class regclass, id oid, part integer);
 
 -- What stands in the way of a job, and what the user can do about it.
 CREATE TYPE snowflake_internal.blocker AS (problem text, remedy text);

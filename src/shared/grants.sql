@@ -13,6 +13,7 @@ FOR object IN
     WITH rules (name, is_guarded, privilege, grantees) AS (VALUES
         ('snowflake_internal',      true,  'USAGE',   '{public}'::name[]),
         ('snowflake_layouts',       false, 'SELECT',  '{public}'),
+        ('snowflake_keys',          false, 'SELECT',  '{public}'),
         ('snowflake_advance',       true,  'EXECUTE', '{}'),
         ('snowflake_accept_clock',  true,  'EXECUTE', '{}'),
         ('snowflake_reset_horizon', true,  'EXECUTE', '{}'),

@@ -29,6 +29,15 @@ CREATE FUNCTION snowflake_internal.life_end(layout text)
 RETURNS timestamptz IMMUTABLE
 RETURN (@schema@.snowflake_describe(layout::@schema@.snowflake_layout)).usable_until;
 
+-- The share of a layout's life that has passed, or of the values up to "capacity" if
+-- that is more.
+CREATE FUNCTION snowflake_internal.life_used(layout text, capacity numeric) RETURNS numeric
+STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT CASE WHEN now() >= usable_until THEN 1 ELSE greatest(
+                   extract(epoch FROM now() - epoch) / extract(epoch FROM usable_until - epoch),
+                   @schema@.snowflake_min(now(), layout::@schema@.snowflake_layout) / (capacity + 1)) END
+        FROM @schema@.snowflake_describe(layout::@schema@.snowflake_layout));
+
 -- The datacenter and worker numbers in an ID.
 CREATE FUNCTION snowflake_internal.numbers_in(id bigint, layout text) RETURNS integer[]
 IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp

@@ -181,7 +181,6 @@ for my $product (qw(snowflake snowflake_portable))
 		'',
 		sub {
 			my ($database, $name) = @_;
-			my $check = $product eq 'snowflake' ? '(SELECT count(*) FROM snowflake_check())' : 0;
 
 			denied_ok(@_, 'SELECT snowflake_id()');
 			is($node->sql(<<~"SQL", $database), 't|t|t|0', "$name: the documented functions are all that a role needs");
@@ -192,8 +191,10 @@ for my $product (qw(snowflake snowflake_portable))
 				SELECT snowflake_convert('offline') \\g /dev/null
 				SELECT snowflake_convert_plan('{online}') \\gexec
 				INSERT INTO online DEFAULT VALUES;
+				SELECT FROM snowflake_keys, snowflake_suspects() \\g /dev/null
 				SELECT snowflake_within(id, '[2021-01-01,)'), snowflake_id('js53') > 0,
-				       snowflake_layout_of('offline') = snowflake_layout_of('online'), $check
+				       snowflake_layout_of('offline') = snowflake_layout_of('online'),
+				       (SELECT count(*) FROM snowflake_check())
 				FROM online;
 				SQL
 		});

@@ -1,6 +1,18 @@
 -- What stands in the way of a conversion, offline or online.  Each function
 -- returns all that it finds, so that one attempt shows the user the whole job.
 
+-- An identity cannot leave its column without its sequence being dropped.
+CREATE FUNCTION snowflake_internal.identity_blockers(relation regclass, num smallint)
+RETURNS SETOF snowflake_internal.blocker
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('Identity sequence %s would be dropped, but %s uses it.',
+                  sequence, pg_describe_object(u.class, u.id, u.part)),
+           'Move that to another sequence, which starts above this one.'
+    FROM snowflake_internal.owned_sequences(relation, num),
+         snowflake_internal.users_of('pg_class', sequence, NULL) u
+    WHERE is_identity
+$$;
+
 -- Reasons why a column should not draw IDs at all.
 CREATE FUNCTION snowflake_internal.key_blockers(job snowflake_internal.job)
 RETURNS SETOF snowflake_internal.blocker
@@ -25,13 +37,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE d.oid = default_id AND snowflake_internal.draws_ids(default_id)
           AND snowflake_internal.same_layout(k.layout, (job).layout) IS NOT TRUE
         UNION ALL
-        -- DROP IDENTITY always takes the sequence with it.
-        SELECT format('Identity sequence %s would be dropped, but %s uses it.',
-                      sequence, pg_describe_object(u.class, u.id, u.part)),
-               'Move that to another sequence, which starts above this one.'
-        FROM snowflake_internal.owned_sequences(rel, num),
-             snowflake_internal.users_of('pg_class', sequence, NULL) u
-        WHERE is_identity
+        SELECT * FROM snowflake_internal.identity_blockers(rel, num)
     ) found
 $$;
 
@@ -39,7 +45,8 @@ CREATE FUNCTION snowflake_internal.owner_blockers(relations regclass[])
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s %s must change too, and you may not alter it.',
-                  CASE WHEN relkind IN ('v', 'm') THEN 'View' ELSE 'Table' END, oid::regclass),
+                  CASE WHEN relkind IN ('v', 'm') THEN 'View' WHEN relkind = 'S' THEN 'Sequence' ELSE 'Table' END,
+                  oid::regclass),
            format('Convert as a role with the rights of its owner, %s, and USAGE on its schema.',
                   relowner::regrole)
     FROM unnest(relations) rel JOIN pg_class ON oid = rel
@@ -77,8 +84,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT * FROM snowflake_internal.type_obstacles(rel, num)
         UNION ALL
         SELECT format('that would lose its domain %s', type),
-               'Change its type to bigint, or to a domain over bigint.'
-        WHERE type NOT IN ('smallint'::regtype, 'integer') AND parents = 0
+               format('Change its type to %1$s, or to a domain over %1$s.', wide_type)
+        WHERE type <> snowflake_internal.base_type(type) AND parents = 0
     ) found
 $$;
 
@@ -141,13 +148,25 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE id NOT IN (SELECT snowflake_internal.hook_explained_relations())
 $$;
 
+-- Can a key's largest values be found without reading a whole table?
+CREATE FUNCTION snowflake_internal.leads_an_index(key snowflake_internal.key_column) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT bool_and(EXISTS (SELECT FROM pg_index
+                            WHERE indrelid = rel AND indkey[0] = num AND indisvalid AND indpred IS NULL
+                              AND pg_index_column_has_property(indexrelid, 1, 'orderable')))
+    FROM snowflake_internal.key_columns(((key).rel, (key).col)) JOIN pg_class ON oid = rel
+    WHERE relkind <> 'p'
+$$;
+
 -- Existing keys that the generator could reach, or reasons why we cannot tell.
 -- An ID a little ahead under another server's number is out of its reach.  One
 -- that is far ahead is probably of another layout, whatever its number.  Where
 -- several servers will fill the key, the generator of each counts.
-CREATE FUNCTION snowflake_internal.row_blockers(job snowflake_internal.job)
+--
+-- This runs before the locks, and again under them for the keys that need no scan.
+CREATE FUNCTION snowflake_internal.row_blockers(job snowflake_internal.job, is_locked boolean)
 RETURNS SETOF snowflake_internal.blocker
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     key snowflake_internal.key_column;
     next_id bigint;
@@ -157,23 +176,9 @@ BEGIN
     FOR key IN SELECT * FROM unnest(job.changing) WHERE rel = root LOOP
         next_id := least(snowflake_internal.next_id(job.layout), (SELECT min(id) FROM unnest(node_ids) id));
         CONTINUE WHEN key.is_narrow AND next_id > 2147483647;
+        CONTINUE WHEN is_locked AND NOT snowflake_internal.leads_an_index(key);
 
-        -- A narrow table is about to be read in full anyway.
         RETURN QUERY
-        SELECT format('Table %s has no index that gives its largest %I without a scan.',
-                      CASE WHEN for_all IS NULL THEN rel ELSE root END, col),
-               format('Run %s.', coalesce(for_all, format('CREATE INDEX CONCURRENTLY ON %s (%I)', rel, col)))
-        FROM snowflake_internal.key_columns((key.rel, key.col)),
-             snowflake_internal.hook_index_statement(key.rel, key.col) for_all
-        WHERE (pg_relation_size(rel) > 0
-               OR rel IN (SELECT snowflake_internal.hook_remote_tables(job))
-                  AND snowflake_internal.relkind_of('pg_class', rel) = 'r')
-          AND NOT is_narrow
-          AND NOT EXISTS (SELECT FROM pg_index
-                          WHERE indrelid = rel AND indkey[0] = num
-                            AND indisvalid AND indpred IS NULL
-                            AND pg_index_column_has_property(indexrelid, 1, 'orderable'))
-        UNION ALL
         SELECT format('Row-level security could hide the largest key of %s.', key.rel),
                format('Run ALTER TABLE %s NO FORCE ROW LEVEL SECURITY, and force it again afterwards.',
                       key.rel)
@@ -201,7 +206,7 @@ CREATE FUNCTION snowflake_internal.shadow_blockers(job snowflake_internal.job, o
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Column %s.%I is in the middle of an online conversion.', rel, col),
-           'Finish that with snowflake_convert_plan(), or call it with undo => true.'
+           'Ask for its plan again, with or without undo => true, and run what that returns.'
     FROM (SELECT rel, s.col
           FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.shadows(rel) s
           EXCEPT

@@ -49,6 +49,32 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
                THEN (SELECT relkind = 'S' FROM pg_class WHERE oid = objid) END
 $$;
 
+-- The sequences that a column owns, or that its default names.
+CREATE FUNCTION snowflake_internal.sequences_of(relation regclass, num smallint) RETURNS SETOF regclass
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT sequence FROM snowflake_internal.owned_sequences(relation, num)
+    UNION
+    SELECT seqrelid
+    FROM pg_attrdef d
+    JOIN pg_depend ON (classid, objid, refclassid) = (d.tableoid, d.oid, 'pg_class'::regclass)
+    JOIN pg_sequence ON seqrelid = refobjid
+    WHERE (adrelid, adnum) = (relation, num)
+$$;
+
+-- The statement that lets a sequence pass the end of a narrow type, or NULL if it can.
+-- A bigint sequence may have kept such an end as its limit.  Any other limit is the user's.
+CREATE FUNCTION snowflake_internal.sequence_widening(sequence regclass) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'ALTER SEQUENCE ' || sequence || nullif(concat(
+               CASE WHEN seqtypid <> 'bigint'::regtype THEN ' AS bigint' END,
+               -- The server itself moves a limit that is the end of the sequence's own type.
+               CASE WHEN (seqtypid::regtype, greatest(seqmax, -1 - seqmin))
+                         IN (('smallint'::regtype, 32767), ('integer'::regtype, 2147483647)) THEN ''
+                    WHEN seqincrement > 0 AND seqmax IN (32767, 2147483647) THEN ' NO MAXVALUE'
+                    WHEN seqincrement < 0 AND seqmin IN (-32768, -2147483648) THEN ' NO MINVALUE' END), '')
+    FROM pg_sequence WHERE seqrelid = sequence
+$$;
+
 CREATE FUNCTION snowflake_internal.key_columns(key snowflake_internal.column_ref)
 RETURNS SETOF snowflake_internal.key_column
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
@@ -70,6 +96,25 @@ CREATE FUNCTION snowflake_internal.base_type(type regtype) RETURNS regtype
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE typtype WHEN 'd' THEN snowflake_internal.base_type(typbasetype) ELSE type END
     FROM pg_type WHERE oid = type
+$$;
+
+-- What a type is once it is wide, or NULL unless it is an integer or an array of them.
+CREATE FUNCTION snowflake_internal.wide_type(type regtype) RETURNS regtype
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN base IN ('smallint'::regtype, 'integer', 'bigint') THEN 'bigint'::regtype
+                WHEN base IN ('smallint[]'::regtype, 'integer[]', 'bigint[]') THEN 'bigint[]'::regtype END
+    FROM snowflake_internal.base_type(type) base
+$$;
+
+-- The smallint and integer types, their arrays, and the domains over any of them.
+CREATE FUNCTION snowflake_internal.narrow_types() RETURNS SETOF oid
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE narrow (type) AS (
+        SELECT unnest('{smallint, integer, smallint[], integer[]}'::regtype[])::oid
+        UNION
+        SELECT oid FROM narrow JOIN pg_type ON typbasetype = type
+    )
+    TABLE narrow
 $$;
 
 -- Every column that the values of the seeds can reach through foreign keys, the

@@ -82,18 +82,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE (adrelid, adnum) = (relation, num)
 $$;
 
--- A new view gets the default privileges of whoever creates it, so we clear them.
-CREATE FUNCTION snowflake_internal.view_grants(view regclass) RETURNS text[]
+-- A new view or sequence gets the default privileges of its creator, so we clear them.
+CREATE FUNCTION snowflake_internal.relation_grants(relation regclass) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('REVOKE ALL ON %s FROM %s', view,
+    SELECT format('REVOKE ALL ON %s FROM %s', relation,
                   (SELECT string_agg(snowflake_internal.role_name(role), ', ' ORDER BY role)
                    FROM (SELECT unnest(grantees || relowner) GROUP BY 1) roles (role)))
-           || snowflake_internal.grants(view, NULL, coalesce(relacl, acldefault('r', relowner)))
+           || snowflake_internal.grants(relation, NULL, coalesce(
+                  relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner)))
     FROM pg_class c, LATERAL (
         SELECT array_agg(grantee) FROM pg_default_acl, aclexplode(defaclacl)
-        WHERE defaclrole = (SELECT oid FROM pg_roles WHERE rolname = current_user)
-          AND defaclobjtype = 'r' AND defaclnamespace IN (0, relnamespace)) defaults (grantees)
-    WHERE c.oid = view AND (relacl IS NOT NULL OR grantees IS NOT NULL)
+        WHERE defaclrole IN (relowner, (SELECT oid FROM pg_roles WHERE rolname = current_user))
+          AND defaclobjtype IN ('r', 'S') AND defaclnamespace IN (0, relnamespace)) defaults (grantees)
+    WHERE c.oid = relation AND (relacl IS NOT NULL OR grantees IS NOT NULL)
 $$;
 
 -- A materialized view is filled later, by REFRESH, which runs as its owner.
@@ -111,7 +112,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                       CASE relkind WHEN 'm' THEN E'\n  WITH NO DATA' END),
                CASE WHEN pg_get_userbyid(relowner) <> current_user
                     THEN format('ALTER TABLE %s OWNER TO %s', view, relowner::regrole) END]
-           || snowflake_internal.view_grants(view)
+           || snowflake_internal.relation_grants(view)
            || ARRAY(SELECT unnest(snowflake_internal.default_statement(view, attnum)
                                   || snowflake_internal.column_settings(view, attnum))
                     FROM pg_attribute
@@ -140,6 +141,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                                 indrelid::regclass, relname) END]
            || snowflake_internal.index_targets(index)
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indexrelid = index
+$$;
+
+CREATE FUNCTION snowflake_internal.index_statements(index regclass) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY[pg_get_indexdef(index), 'ALTER INDEX ' || index || ' SET' || snowflake_internal.tablespace_of(index)]
+           || snowflake_internal.index_settings(index)
 $$;
 
 CREATE FUNCTION snowflake_internal.statistics_statements(id oid) RETURNS text[]
@@ -198,9 +205,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
         WHEN snowflake_internal.relkind_of((d).class, (d).id) IN ('v', 'm')
         THEN snowflake_internal.view_statements((d).id)
         WHEN snowflake_internal.relkind_of((d).class, (d).id) = 'i'
-        THEN ARRAY[pg_get_indexdef((d).id),
-                   'ALTER INDEX ' || (d).id::regclass || ' SET' || snowflake_internal.tablespace_of((d).id)]
-             || snowflake_internal.index_settings((d).id)
+        THEN snowflake_internal.index_statements((d).id)
         WHEN (d).class = 'pg_trigger'::regclass
         THEN (SELECT ARRAY[CASE tgparentid WHEN 0 THEN pg_get_triggerdef(oid) END,
                            snowflake_internal.firing_statement(tgrelid, 'TRIGGER', tgname,
@@ -225,7 +230,9 @@ $$;
 CREATE FUNCTION snowflake_internal.in_creation_order(job snowflake_internal.job)
 RETURNS TABLE (dependent snowflake_internal.dependent, statements text[])
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT (class, id, part, depth, cause)::snowflake_internal.dependent, statements
+    SELECT (class, id, part, depth, cause)::snowflake_internal.dependent,
+           CASE WHEN statements IS NOT NULL
+                THEN snowflake_internal.recast(job, class, id, statements[1]) || statements[2:] END
     FROM unnest((job).dependents) WITH ORDINALITY,
          snowflake_internal.creation((class, id, part, depth, cause)) statements
     ORDER BY snowflake_internal.relkind_of(class, id) IN ('v', 'm') IS NOT TRUE,

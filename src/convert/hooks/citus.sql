@@ -182,7 +182,7 @@ BEGIN
     ELSIF online THEN
         RETURN QUERY
         SELECT format('Table %s cannot be changed online, because Citus manages it.', rel),
-               'Use snowflake_convert_all().'
+               snowflake_internal.offline_remedy(job)
         FROM snowflake_internal.citus_tables_of(job) rel
         WHERE rel = coalesce(pg_partition_root(rel), rel);
     ELSE

@@ -29,24 +29,10 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT snowflake_internal.chunks()
 $$;
 
--- The job's tables that have their rows on other servers.
-CREATE FUNCTION snowflake_internal.hook_remote_tables(job snowflake_internal.job)
-RETURNS SETOF regclass
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT snowflake_internal.citus_tables_of(job)
-$$;
-
 -- A new ID from each generator that will fill the job's keys, if there are several.
 CREATE FUNCTION snowflake_internal.hook_next_ids(job snowflake_internal.job) RETURNS bigint[]
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(SELECT id FROM snowflake_internal.node_ids(job) WHERE id IS NOT NULL)
-$$;
-
--- How to index a column of a table and its children, if not each CONCURRENTLY.
-CREATE FUNCTION snowflake_internal.hook_index_statement(root regclass, col name) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('CREATE INDEX ON %s (%I) WITH (timescaledb.transaction_per_chunk)', root, col)
-    FROM snowflake_internal.hypertables() WHERE rel = root
 $$;
 
 -- The sequences that we must neither alter nor set free.

@@ -129,7 +129,7 @@ BEGIN
     JOIN snowflake_internal.aggregate_views() ON (class, id) = ('pg_class'::regclass, view)
     UNION ALL
     SELECT format('Table %s cannot be changed online, because it is a hypertable.', rel),
-           'Use snowflake_convert_all().'
+           snowflake_internal.offline_remedy(job)
     FROM snowflake_internal.hypertables()
     WHERE online AND rel IN (SELECT snowflake_internal.narrow_tables(job)
                              UNION SELECT unnest(ARRAY[conrelid, confrelid])

@@ -6,13 +6,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT array_remove(
         snowflake_internal.hook_first_statements(job)
         || snowflake_internal.removal(job)
-        || snowflake_internal.sequence_release(job)
+        || ARRAY(SELECT removal FROM snowflake_internal.recast_objects(job))
+        || ARRAY(SELECT snowflake_internal.sequence_widening(unnest((job).sequences)))
         -- One statement a table, so that it is rewritten once.  ALTER TABLE carries
         -- the type down to partitions and children.
         || ARRAY(SELECT format('ALTER TABLE %s %s', rel,
-                               string_agg(format('ALTER %I TYPE bigint', col), ', ' ORDER BY num))
+                               string_agg(format('ALTER %I TYPE %s', col, wide_type), ', ' ORDER BY num))
                  FROM unnest((job).narrow) WHERE parents = 0 GROUP BY rel
                  ORDER BY rel NOT IN (SELECT rel FROM unnest((job).keys)), rel::text COLLATE "C")
+        || ARRAY(SELECT unnest(creation) FROM snowflake_internal.recast_objects(job))
         -- The server rebuilds indexes and statistics objects, but forgets this much.
         || ARRAY(SELECT unnest(coalesce(snowflake_internal.partition_index_statements(id),
                                         snowflake_internal.index_targets(id)))
@@ -20,7 +22,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         || ARRAY(SELECT unnest((snowflake_internal.statistics_statements(id))[2:])
                  FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id
                  JOIN pg_statistic_ext ON oid = id WHERE pg_has_role(stxowner, 'USAGE'))
-        || snowflake_internal.new_defaults(job)
+        || snowflake_internal.switch_statements(job)
         || snowflake_internal.recreation(job)
         || snowflake_internal.recompilation(job)
         -- A new type drops a column's statistics, and autovacuum does not notice.
@@ -41,10 +43,6 @@ DECLARE
     job snowflake_internal.job;
     statements text[];
 BEGIN
-    IF num_nulls(layout, dry_run) > 0 THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'layout and dry_run must not be null';
-    END IF;
-
     -- This comes ahead of the locks, so that a repeated migration holds nobody up.
     job := snowflake_internal.analyze_job(keys, also, layout);
     IF snowflake_internal.is_done(job) THEN

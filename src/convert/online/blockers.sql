@@ -35,12 +35,11 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 CREATE FUNCTION snowflake_internal.column_obstacles(
-    n snowflake_internal.narrow_column, is_key boolean, has_shadow boolean)
+    n snowflake_internal.narrow_column, has_shadow boolean)
 RETURNS TABLE (obstacle text, remedy text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('its column %I is generated', attname), NULL FROM pg_attribute
-    WHERE (attrelid, attnum) = ((n).rel, (n).num)
-      AND (attgenerated <> '' OR attidentity <> '' AND NOT is_key)
+    WHERE (attrelid, attnum) = ((n).rel, (n).num) AND attgenerated <> ''
     UNION ALL
     SELECT format('its column %I %s', (n).col, loss), 'Remove that, and add it again afterwards'
     FROM snowflake_internal.losses('pg_class', (n).rel, (n).num) loss
@@ -106,12 +105,12 @@ CREATE FUNCTION snowflake_internal.dependent_obstacles(job snowflake_internal.jo
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Materialized view %s would have to be refreshed during the swap.', view),
-           'Drop it, and create it again afterwards; or use snowflake_convert_all().'
+           'Drop it, and create it again afterwards.'
     FROM snowflake_internal.filled_views(job) view
     UNION ALL
     SELECT format('The definition of %s relies on the order or number of columns.',
                   snowflake_internal.describe(d)),
-           'Drop that, and create it again afterwards; or use snowflake_convert_all().'
+           'Drop that, and create it again afterwards.'
     FROM snowflake_internal.in_creation_order(job) o (d, statements)
     WHERE CASE WHEN strpos(statements[1], '_snowflake') > 0
                THEN EXISTS (SELECT FROM unnest((job).narrow)
@@ -122,7 +121,7 @@ CREATE FUNCTION snowflake_internal.online_blockers(job snowflake_internal.job)
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Table %s cannot be changed online, because %s.', rel, obstacle),
-           coalesce(remedy || '; or use', 'Use') || ' snowflake_convert_all().'
+           coalesce(remedy || '.', snowflake_internal.offline_remedy(job))
     FROM (
         -- A partition would only repeat what is said of its root.
         SELECT rel, o.*
@@ -132,8 +131,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         SELECT n.rel, o.*
         FROM unnest((job).narrow) n, snowflake_internal.column_obstacles(
-                 n, (n.rel, n.col) IN (SELECT rel, col FROM unnest((job).changing)),
-                 n.col IN (SELECT col FROM snowflake_internal.shadows(n.rel))) o
+                 n, n.col IN (SELECT col FROM snowflake_internal.shadows(n.rel))) o
         UNION ALL SELECT * FROM snowflake_internal.index_obstacles(job)
         UNION ALL SELECT * FROM snowflake_internal.foreign_key_obstacles(job)
         UNION ALL SELECT * FROM snowflake_internal.publication_obstacles(job)
@@ -148,4 +146,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT rel FROM snowflake_internal.remade_constraints(job)))
     UNION ALL
     SELECT * FROM snowflake_internal.dependent_obstacles(job)
+    UNION ALL
+    SELECT b.* FROM unnest((job).narrow), snowflake_internal.identity_blockers(rel, num) b
 $$;

@@ -60,7 +60,7 @@ BEGIN
     IF update IS NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('table %s has no shadow to fill', relation),
-            HINT = 'Call snowflake_convert_plan() again, and run what it returns.';
+            HINT = 'Ask for the plan again, and run what it returns.';
     END IF;
 
     PERFORM snowflake_internal.run(coalesce(disable, '{}'));

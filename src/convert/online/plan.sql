@@ -20,10 +20,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         -- A shadow keeps its statistics through the swap.
         || ARRAY(SELECT format('ANALYZE %s', snowflake_internal.narrow_tables(job)))
         || format('CALL snowflake_internal.swap(%s)', arguments)
-    FROM format('%L, %L, %L', ARRAY(SELECT rel FROM unnest((job).keys)),
-                CASE WHEN snowflake_internal.same_layout((job).layout, 'default') THEN 'default'
-                     ELSE (job).layout END,
-                ARRAY(SELECT format('%s.%I', rel, col) FROM unnest((job).also))) arguments
+    FROM format('%L, %L, %L', ARRAY(SELECT rel FROM unnest((job).keys)), (job).layout,
+                snowflake_internal.targets((job).also)) arguments
 $$;
 
 -- "tables" is where to look for what an earlier run of the plan has left.
@@ -51,10 +49,9 @@ DECLARE
     tables regclass[];
     steps text[];
 BEGIN
-    IF num_nulls(layout, undo) > 0 THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'layout and undo must not be null';
-    END IF;
-    job := snowflake_internal.analyze_job(snowflake_internal.named_keys(relations), also, layout);
+    job := snowflake_internal.analyze_job(
+        CASE WHEN undo THEN snowflake_internal.named_keys(relations) ELSE snowflake_internal.chosen_keys(relations) END,
+        also, layout);
 
     -- After the swap, NULL no longer finds the keys.  A foreign key that the swap
     -- made anew may refer to another column of a widened table.

@@ -25,16 +25,16 @@ CREATE FUNCTION snowflake_internal.shadow_statements(n snowflake_internal.narrow
 RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[
-        format('ALTER TABLE %1$s ADD %2$I bigint, ADD CONSTRAINT %2$I CHECK (%3$s) NOT VALID',
-               (n).rel, shadow,
-               format(CASE WHEN attnotnull THEN '%1$I IS NOT NULL AND %1$I = %2$I'
-                           ELSE '%1$I IS NOT DISTINCT FROM %2$I' END, shadow, (n).col)),
+        format('ALTER TABLE %1$s ADD %2$I %3$s, ADD CONSTRAINT %2$I CHECK (%4$s) NOT VALID',
+               (n).rel, shadow, (n).wide_type,
+               format(CASE WHEN attnotnull THEN '%1$I IS NOT NULL AND %1$I = %2$I::%3$s'
+                           ELSE '%1$I IS NOT DISTINCT FROM %2$I::%3$s' END, shadow, (n).col, (n).wide_type)),
         format('CREATE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L', filler,
                format('BEGIN NEW.%I := NEW.%I; RETURN NEW; END', shadow, (n).col)),
         format('ALTER FUNCTION %s OWNER TO %s', filler, relowner::regrole),
         format('CREATE TRIGGER %I BEFORE INSERT OR UPDATE ON %s FOR EACH ROW'
-               ' WHEN (NEW.%I IS DISTINCT FROM NEW.%I) EXECUTE FUNCTION %s',
-               trigger, (n).rel, shadow, (n).col, filler),
+               ' WHEN (NEW.%I IS DISTINCT FROM NEW.%I::%s) EXECUTE FUNCTION %s',
+               trigger, (n).rel, shadow, (n).col, (n).wide_type, filler),
         snowflake_internal.firing_statement((n).rel, 'TRIGGER', trigger, 'A')]
     FROM pg_class c JOIN pg_attribute ON (attrelid, attnum) = (c.oid, (n).num),
          snowflake_internal.shadow_name((n).col) shadow,
@@ -69,9 +69,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                            AND before NOT IN ('.', ':') AND after NOT IN ('.', '(', '=')),
                         token),
                '' ORDER BY n)
-    FROM (SELECT match[1], lag(match[1], 1, '') OVER w, lead(match[1], 1, '') OVER w, n
-          FROM regexp_matches(definition, '''[^'']*''|(?:"[^"]*")+|[a-zA-Z0-9_$]+|.', 'g')
-               WITH ORDINALITY tokens (match, n)
+    FROM (SELECT token, lag(token, 1, '') OVER w, lead(token, 1, '') OVER w, n
+          FROM unnest(snowflake_internal.tokens(definition)) WITH ORDINALITY tokens (token, n)
           WINDOW w AS (ORDER BY n)) tokens (token, before, after, n)
 $$;
 
@@ -101,8 +100,9 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
          regexp_replace(pg_get_indexdef(id), '^(?:[^"]|"[^"]*")*? USING ', '') whole,
          concat(' WHERE ' || pg_get_expr(indpred, indrelid)) predicate,
          snowflake_internal.with_shadows(
-             concat(left(whole, length(whole) - length(predicate)),
-                    snowflake_internal.tablespace_of(id), predicate), columns) definition,
+             snowflake_internal.recast(job, 'pg_class', id, concat(
+                 left(whole, length(whole) - length(predicate)), snowflake_internal.tablespace_of(id), predicate)),
+             columns) definition,
          snowflake_internal.fitted_name(relname, '_snowflake_'
              || snowflake_internal.short_hash(concat(indisunique, definition))) name
     ORDER BY id::regclass::text COLLATE "C"

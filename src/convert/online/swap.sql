@@ -60,15 +60,38 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WHERE (attrelid, attnum) = ((n).rel, (n).num) AND attnotnull
 $$;
 
--- Dropping the narrow column drops its indexes, constraints and statistics too.
-CREATE FUNCTION snowflake_internal.exchange(n snowflake_internal.narrow_column, keep_default boolean)
+-- An identity cannot move to another column.  So the shadow gets a new one, whose
+-- sequence takes over the name, the position and all else of the old.
+CREATE FUNCTION snowflake_internal.identity_transfer(n snowflake_internal.narrow_column, sequence regclass)
 RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, (n).rel, shadow)
-                 FROM snowflake_internal.owned_sequences((n).rel, (n).num) WHERE keep_default)
+    SELECT ARRAY[
+               format('ALTER SEQUENCE %s RENAME TO %I', sequence, interim),
+               format('ALTER TABLE %s ALTER %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s'
+                      ' INCREMENT %s %s %s START %s CACHE %s %s)',
+                      (n).rel, snowflake_internal.shadow_name((n).col),
+                      CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, sequence,
+                      seqincrement,
+                      CASE WHEN seqincrement > 0 OR seqmin NOT IN (-32768, -2147483648) THEN 'MINVALUE ' || seqmin END,
+                      CASE WHEN seqincrement < 0 OR seqmax NOT IN (32767, 2147483647) THEN 'MAXVALUE ' || seqmax END,
+                      seqstart, seqcache, CASE WHEN seqcycle THEN 'CYCLE' END),
+               format('SELECT setval(%L, last_value, is_called) FROM %s.%I', sequence, relnamespace::regnamespace, interim),
+               snowflake_internal.comment_statement('pg_class', sequence)]
+           || snowflake_internal.relation_grants(sequence)
+    FROM pg_sequence JOIN pg_class ON oid = seqrelid, pg_attribute,
+         snowflake_internal.fitted_name(relname, '_snowflake') interim
+    WHERE seqrelid = sequence AND (attrelid, attnum) = ((n).rel, (n).num)
+$$;
+
+-- Dropping the narrow column drops its indexes, constraints and statistics too.
+CREATE FUNCTION snowflake_internal.exchange(n snowflake_internal.narrow_column) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT unnest(CASE WHEN is_identity THEN snowflake_internal.identity_transfer(n, sequence)
+                                    ELSE ARRAY[format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, (n).rel, shadow)] END)
+                 FROM snowflake_internal.owned_sequences((n).rel, (n).num))
            || ARRAY[format('ALTER TABLE %s DROP %I', (n).rel, (n).col),
                     format('ALTER TABLE %s RENAME %I TO %I', (n).rel, shadow, (n).col),
-                    CASE WHEN keep_default THEN snowflake_internal.default_statement((n).rel, (n).num) END]
+                    snowflake_internal.default_statement((n).rel, (n).num)]
            || (SELECT after FROM snowflake_internal.not_null_statements(n))
            || snowflake_internal.column_settings((n).rel, (n).num)
     FROM snowflake_internal.shadow_name((n).col) shadow
@@ -94,25 +117,25 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
     SELECT snowflake_internal.removal(job)
         || ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', rel, name)
                  FROM snowflake_internal.remade_constraints(job))
-        || snowflake_internal.sequence_release(job)
+        || ARRAY(SELECT snowflake_internal.sequence_widening(unnest((job).sequences)))
         || ARRAY(SELECT before FROM unnest((job).narrow) n, snowflake_internal.not_null_statements(n))
         || ARRAY(SELECT unnest(snowflake_internal.filler_removal(rel))
                  FROM snowflake_internal.narrow_tables(job) rel)
-        || ARRAY(SELECT unnest(snowflake_internal.exchange(
-                     n, (rel, col) NOT IN (SELECT rel, col FROM unnest((job).changing))))
-                 FROM unnest((job).narrow) n)
+        || ARRAY(SELECT unnest(snowflake_internal.exchange(n)) FROM unnest((job).narrow) n)
         || ARRAY(SELECT unnest(snowflake_internal.index_adoption(old, built))
                  FROM snowflake_internal.shadow_indexes(job))
         || ARRAY(SELECT unnest(ARRAY[
-                     format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', rel, name, pg_get_constraintdef(id),
+                     format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', rel, name,
+                            snowflake_internal.recast(job, 'pg_constraint', id, pg_get_constraintdef(id)),
                             CASE WHEN is_valid THEN ' NOT VALID' END),
                      CASE WHEN is_valid THEN snowflake_internal.marking('pg_constraint', id)
                           ELSE snowflake_internal.comment_statement('pg_constraint', id) END])
                  FROM snowflake_internal.remade_constraints(job))
-        || ARRAY(SELECT unnest(snowflake_internal.statistics_statements(id)
+        || ARRAY(SELECT unnest(snowflake_internal.recast(job, 'pg_statistic_ext', id, statements[1]) || statements[2:]
                                || snowflake_internal.marking('pg_statistic_ext', id))
-                 FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id)
-        || snowflake_internal.new_defaults(job)
+                 FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id,
+                      snowflake_internal.statistics_statements(id) statements)
+        || snowflake_internal.switch_statements(job)
         || snowflake_internal.recreation(job)
 $$;
 
@@ -136,7 +159,7 @@ BEGIN
     IF missing IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'the conversion is not ready for the swap', DETAIL = missing,
-            HINT = 'Nothing was changed.  Call snowflake_convert_plan() again, and run what it returns.';
+            HINT = 'Nothing was changed.  Ask for the plan again, and run what it returns.';
     END IF;
 END
 $$;

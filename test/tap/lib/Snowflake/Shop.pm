@@ -431,14 +431,14 @@ sub converted_ok
 		SELECT fact FROM facts ORDER BY fact COLLATE "C"
 		SQL
 		lines triggers: 3
-		lines.id bigint required snowflake_nextval() analyzed
+		lines.id bigint required snowflake_id() analyzed
 		lines.order_id bigint required analyzed
 		lines_order_id_fkey FOREIGN KEY (order_id) REFERENCES orders(id) ON UPDATE CASCADE ON DELETE CASCADE
 		lines_order_id_idx valid
 		lines_pkey PRIMARY KEY (id)
 		lines_pkey valid
 		orders triggers: 4
-		orders.id bigint required snowflake_nextval() analyzed
+		orders.id bigint required snowflake_id() analyzed
 		orders_pkey PRIMARY KEY (id)
 		orders_pkey valid
 		LIST
