@@ -40,7 +40,7 @@ BEGIN
             setval('lines_id_seq', 2147483647);
     INSERT INTO orders DEFAULT VALUES;
     INSERT INTO lines (tenant, order_id, tag_ids) VALUES (1, currval('orders_id_seq'), ARRAY[lastval()]);
-    INSERT INTO tree VALUES (5000000000, 9);
+    INSERT INTO tree (parent_id, stars) VALUES (5000000000, 9);
     ANALYZE tree;
     RETURN QUERY
     SELECT concat_ws(' ', id, order_id, tag_ids) FROM lines

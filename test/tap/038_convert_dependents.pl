@@ -41,6 +41,7 @@ sub schema
 	$dump =~ s/^ALTER SEQUENCE .* OWNED BY .*\.id;//mg;
 	$dump =~ s/^ALTER TABLE ONLY .* SET DEFAULT (nextval|public\.snowflake_).*;//mg;
 	$dump =~ s/ DEFAULT public\.snowflake_id\(\)//g;
+	$dump =~ s/^    AS integer\n//mg;
 	$dump =~ s/\b(smallint|integer|bigint)\b/number/g;
 	$dump =~ s/\((\d+)\)::number/$1/g;
 	$dump =~ s/^(ALTER PUBLICATION .*? \(|CREATE STATISTICS .* ON )(.*?)(\)| FROM)/

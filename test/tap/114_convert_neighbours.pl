@@ -95,7 +95,7 @@ $node->add_database('source');
 $node->safe_psql('source', "$TAGS CREATE PUBLICATION feed FOR TABLE tags");
 like(
 	($node->psql('source', "SELECT snowflake_convert_plan('{users}')"))[2],
-	qr/shadows to the subscribers\.\s+Use snowflake_convert_all/,
+	qr/shadows to the subscribers\.\s+Run SELECT public.snowflake_convert_all/,
 	'no list of columns is advised where whole rows are the identity');
 
 my $source = $node->connstr('source') =~ s/'/''/gr;

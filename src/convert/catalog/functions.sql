@@ -15,6 +15,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
       AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace,
                                'snowflake_internal'::regnamespace)
       AND NOT snowflake_internal.is_filler(proname)
+      -- The SQL edition's own functions are members of no extension.
+      AND NOT (pronamespace = (SELECT snowflake_internal.extension_schema())
+               AND proowner = (SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal')
+               AND starts_with(proname, 'snowflake_'))
 $$;
 
 -- The users' functions whose bodies have one of these names in them.
