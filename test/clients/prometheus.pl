@@ -11,7 +11,7 @@ use Snowflake::Recipe qw(:all);
 use Snowflake::Test qw(:all);
 use Test::More;
 
-my ($role) = blocks('prometheus', 'sql', 1);
+my ($role, $grants) = blocks('prometheus', 'sql', 2);
 my ($command) = blocks('prometheus', 'sh', 1);
 my ($queries, $config, $alerts) = blocks('prometheus', 'yaml', 3);
 
@@ -29,6 +29,7 @@ sub monitor
 		replaced(
 			$queries,
 			'15s' => '500ms',
+			'60s' => '500ms',
 			'127.0.0.1:5432' => '',
 			q{['default']} => $layouts // q{['default']}));
 	Snowflake::Daemon->start('exporter_' . $node->name,
@@ -46,7 +47,11 @@ my $two = Snowflake::Node->create(
 	preload => 1,
 	conf => 'snowflake.worker_id = 2');
 my $three = Snowflake::Node->create('three', conf => 'snowflake.worker_id = 15');
-$_->sql($role) for $one, $two, $three;
+
+# The first key is older than the grants.
+$three->sql('CREATE TABLE old (id serial)');
+$_->sql("CREATE ROLE app; GRANT CREATE ON SCHEMA public TO app; $role $grants")
+  for $one, $two, $three;
 my @targets = (
 	monitor($one),
 	monitor($two, q{['leaf']}),
@@ -165,6 +170,52 @@ alerts_are('LeaseNotRenewed', 'a registry that turns its holder away');
 
 $two->sql('ALTER ROLE fleet LOGIN');
 alerts_are('', 'none is left when all is well');
+
+# The keys whose alerts fire.
+sub full_keys
+{
+	my $response = $http->get("http://127.0.0.1:$port/api/v1/alerts");
+
+	return join ' ',
+	  sort map { $_->{labels}{key} // () } @{ decode_json($response->{content})->{data}{alerts} };
+}
+
+$three->sql("SELECT setval('old_id_seq', (0.9999 * 2 ^ 31)::bigint)");
+alerts_are('KeyNearlyFull', 'an integer key at 99.99%');
+is(full_keys(), 'old.id', 'the alert names the key');
+
+$three->sql("SELECT snowflake_widen('{old}')");
+alerts_are('', 'widening clears it');
+
+$three->sql(<<~'SQL');
+	CREATE SCHEMA "Shop" AUTHORIZATION app;
+	SET ROLE app;
+	CREATE TABLE "Shop".orders (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+	CREATE TABLE lines (order_id integer REFERENCES "Shop".orders);
+	SELECT setval('"Shop".orders_id_seq', 2000000000);
+	SQL
+alerts_are('KeyNearlyFull', 'a later key with a narrower reference, in a later schema');
+is(full_keys(), '"Shop".orders.id', 'the alert names that key');
+is($three->sql(<<~'SQL'), 0, 'the exporter has no right on the tables');
+	SELECT count(*) FROM unnest('{old, lines, \"Shop\".orders}'::regclass[]) relation
+	WHERE has_any_column_privilege('exporter', relation, 'SELECT, INSERT, UPDATE, REFERENCES')
+	SQL
+
+$three->sql(q{SET ROLE app; SELECT snowflake_widen(ARRAY['"Shop".orders'])});
+alerts_are('', 'widening the reference clears it');
+
+# The default privileges do not cover this role's sequences.
+$one->sql("CREATE TABLE hidden (id smallserial); SELECT setval('hidden_id_seq', 32000)");
+alerts_are('KeysNotMonitored', 'a sequence without a grant');
+
+$one->sql($grants);
+alerts_are('KeyNearlyFull', 'the grant shows that its key is full');
+
+$one->sql("SELECT snowflake_convert('hidden', 'id')");
+alerts_are('', "switching a database's only key clears its alert");
+
+$three->sql('REVOKE SELECT ON snowflake_keys FROM PUBLIC');
+alerts_are('NotMonitored', 'an exporter that can read the status but not the keys');
 
 my $standby = monitor($one->create_standby('standby'));
 my $identity;
