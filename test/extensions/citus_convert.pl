@@ -81,7 +81,7 @@ set_worker($west, 3);
 
 blocked_ok($east, q{snowflake_convert('"Kinds"')}, ['only from the coordinator'],
 	'another node refuses to convert');
-blocked_ok(
+my @offline = blocked_ok(
 	$coordinator,
 	q{snowflake_convert_plan('{\"Kinds\"}')},
 	[
@@ -89,6 +89,9 @@ blocked_ok(
 		map { "$_ cannot be changed online, because Citus" } qw("Kinds" items notes)
 	],
 	'the online way is refused');
+is( $offline[-1],
+	q{Run SELECT public.snowflake_convert_all(ARRAY['public."Kinds"']::regclass[]), which is offline.},
+	'with the call that converts just that table offline');
 
 # A transaction on another node holds a table.
 my $holder = $east->session;
@@ -148,14 +151,14 @@ as_app(<<~'SQL');
 	SQL
 draws_ok('visits_rest (shop) VALUES (1)', 'a partition of a distributed table draws IDs');
 
-# A bigint key: its rows are in the shards, and any node could repeat them.
+# A bigint key that leads no index: its rows are in the shards, and any node could
+# repeat them.
 as_app(<<~'SQL');
 	CREATE TABLE sales (shop integer, id bigserial, PRIMARY KEY (shop, id));
 	SELECT create_distributed_table('sales', 'shop');
 	SQL
 as_app('INSERT INTO sales (shop) VALUES (1)', $_) for @nodes;
 my $sales = "snowflake_convert('sales', 'id')";
-as_app(remedy_in(blocked_ok($coordinator, $sales, ['has no index'], 'the shards need an index')));
 
 # Worker 1 is the coordinator, which holds no shard, so nothing but its own ID
 # tells the shards of its number.
@@ -168,7 +171,8 @@ for my $worker (1 .. 3)
 	as_app('DELETE FROM sales WHERE id > snowflake_min(now())');
 }
 as_app(sprintf $ahead, 9);
-as_app("SELECT $sales");
+like(as_app("SELECT $sales"), qr/SET DEFAULT public\.snowflake_id\(\);\z/,
+	'a switch writes snowflake_id()');
 draws_ok('sales (shop) VALUES (1)', 'one under a number that no node has does not');
 
 # What Citus refuses to alter, and the remedies.
@@ -233,6 +237,36 @@ as_app(<<~'SQL');
 	SQL
 blocked_ok($coordinator, "snowflake_convert('checked')", ['cannot be created again'],
 	'the rehearsal works on a Citus table');
+
+# Widening alone: a key that the application supplies, and a column with no foreign key.
+as_app(<<~'SQL');
+	CREATE TABLE brands (id integer PRIMARY KEY);
+	SELECT create_reference_table('brands');
+	CREATE TABLE offers (shop integer, id serial, brand integer REFERENCES brands, old_brand_id integer);
+	SELECT create_distributed_table('offers', 'shop');
+	INSERT INTO brands VALUES (1);
+	INSERT INTO offers (shop, brand, old_brand_id) VALUES (1, 1, 1);
+	SQL
+is( as_app(<<~'SQL'), 'public.offers.old_brand_id', 'the suspects name a distributed table');
+	SELECT target FROM snowflake_suspects('{brands}') WHERE target LIKE '%brand%'
+	SQL
+($remedy) = blocked_ok(
+	$coordinator,
+	"snowflake_widen_plan('{brands.id, offers.old_brand_id}')",
+	[ map { "$_ cannot be changed online, because Citus" } qw(brands offers) ],
+	'widening online is refused');
+as_app($remedy =~ s/^Run (.*), which is offline\.$/$1/r);
+as_app(<<~'SQL', $west);
+	INSERT INTO brands VALUES (5000000000);
+	INSERT INTO offers (shop, id, brand, old_brand_id) VALUES (2, 2, 5000000000, 5000000000);
+	SQL
+is(as_app('SELECT sum(brand), sum(old_brand_id) FROM offers', $east),
+	'5000000001|5000000001', 'its remedy widens the key, its reference and the suspect on every node');
+blocked_ok(
+	$coordinator,
+	"snowflake_widen('{offers}')",
+	['offers.id must be widened, but Citus does not alter a column that has a sequence'],
+	'a key cannot be widened and keep its sequence');
 
 my $unsafe = 'SET citus.enable_unsafe_triggers = on';
 as_app(<<~"SQL");

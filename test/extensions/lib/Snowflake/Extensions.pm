@@ -112,7 +112,7 @@ sub blocked_ok
 		extra_params => [ '-U', 'app' ],
 		timeout => $PostgreSQL::Test::Utils::timeout_default);
 	my ($detail) = $stderr =~
-	  /ERROR:  cannot convert \N*\nDETAIL:  (.*)\nHINT:  Nothing was changed/s;
+	  /ERROR:  cannot (?:convert|widen) \N*\nDETAIL:  (.*)\nHINT:  Nothing was changed/s;
 	my $expected = join '\n', map { "\\N*$_\\N*\\n  \\N+" } @$problems;
 
 	like($detail // $stderr, qr/\A$expected\z/, $name);
