@@ -10,6 +10,7 @@ BEGIN
     RETURN QUERY SELECT * FROM snowflake_internal.edition_findings();
     RETURN QUERY SELECT * FROM snowflake_internal.check_room();
     RETURN QUERY SELECT * FROM snowflake_internal.check_suspects();
+    RETURN QUERY SELECT * FROM snowflake_internal.check_jobs();
 END
 $$;
 

@@ -34,3 +34,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE is_strong AND CASE kind WHEN 'column' THEN has_column_privilege(id, part::smallint, 'SELECT') ELSE true END
     ORDER BY kind, target COLLATE "C"
 $$;
+
+-- Shadows cost every write, so no job should be left lying.  A role may not see others' statements.
+CREATE FUNCTION snowflake_internal.check_jobs(OUT severity text, OUT problem text, OUT hint text)
+RETURNS SETOF record
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN is_running THEN 'notice' ELSE 'warning' END,
+           format('An online conversion of %s is unfinished, at the step %s%s.',
+                  snowflake_internal.listing(ARRAY(SELECT rel::text FROM unnest(keys || also))),
+                  coalesce(step, 'validate'), CASE WHEN NOT is_running THEN ', and no session is seen to run it' END),
+           format('Run the steps from %s, or from the same with undo => true.',
+                  snowflake_internal.call_for(keys, also, layout, online => true))
+    FROM snowflake_internal.unfinished_jobs() r, snowflake_internal.progress_of(r),
+         LATERAL (SELECT EXISTS (SELECT FROM pg_stat_activity
+                                 WHERE datname = current_database() AND state = 'active'
+                                   AND query ~ '^(CALL snowflake_internal|(ALTER TABLE|CREATE) .*_snowflake)')) a (is_running)
+$$;

@@ -134,7 +134,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
         SELECT (rel, col)::snowflake_internal.column_ref FROM snowflake_internal.filled_columns()
         WHERE snowflake_internal.wide_type(type) IS NOT NULL
           AND CASE WHEN relations IS NULL THEN rel IN (SELECT snowflake_internal.user_tables())
-                   ELSE rel IN (SELECT coalesce(pg_partition_root(r), r) FROM unnest(relations) r) END
+                   ELSE rel IN (SELECT snowflake_internal.root_of(r) FROM unnest(relations) r) END
         UNION
         SELECT (conrelid, attname)::snowflake_internal.column_ref
         FROM pg_constraint JOIN pg_attribute ON (attrelid, ARRAY[attnum]) = (conrelid, conkey)
@@ -142,19 +142,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 $$;
 
 -- The table with this name in the caller's path, or NULL.
-CREATE FUNCTION snowflake_internal.table_named(parts text[], path text) RETURNS regclass
+CREATE FUNCTION snowflake_internal.table_named(parts text[]) RETURNS regclass
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text := string_agg(quote_ident(part), '.') FROM unnest(parts) part WHERE cardinality(parts) <= 2;
 BEGIN
-    PERFORM set_config('search_path', path, true);
+    PERFORM set_config('search_path', snowflake_internal.callers_path(), true);
     RETURN pg_catalog.to_regclass(name);
 END
 $$;
 
 -- The columns that these targets name.  A target is written as in SQL.  It is a column,
 -- or a table, which stands for its columns that make their own values.
-CREATE FUNCTION snowflake_internal.named_columns(targets text[], path text)
+CREATE FUNCTION snowflake_internal.named_columns(targets text[])
 RETURNS snowflake_internal.column_ref[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -168,8 +168,8 @@ DECLARE
 BEGIN
     FOREACH target IN ARRAY coalesce(targets, '{}') LOOP
         parts := parse_ident(snowflake_internal.required(target, 'a target'));
-        whole := snowflake_internal.table_named(parts, path);
-        prefix := snowflake_internal.table_named(trim_array(parts, 1), path);
+        whole := snowflake_internal.table_named(parts);
+        prefix := snowflake_internal.table_named(trim_array(parts, 1));
 
         -- A name in mixed case may go without its quotes, if that is unambiguous.
         names := ARRAY(SELECT attname FROM pg_attribute
@@ -183,7 +183,7 @@ BEGIN
             PERFORM snowflake_internal.require_own_table(whole);
             filled := coalesce(filled, ARRAY(SELECT snowflake_internal.filled_columns()));
             names := ARRAY(SELECT col FROM unnest(filled)
-                           WHERE rel = coalesce(pg_partition_root(whole), whole)
+                           WHERE rel = snowflake_internal.root_of(whole)
                              AND snowflake_internal.wide_type(type) IS NOT NULL);
             IF names = '{}' THEN
                 RAISE invalid_parameter_value USING

@@ -14,7 +14,10 @@ CREATE FUNCTION snowflake_internal.lock_budget(wanted interval) RETURNS interval
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT least(wanted, interval '400 ms', timeout * 0.4,
                  (SELECT min(waitstart) + timeout - margin - clock_timestamp() FROM pg_locks
-                  WHERE NOT granted AND waitstart + timeout + margin > clock_timestamp()))
+                  WHERE NOT granted AND waitstart + timeout + margin > clock_timestamp()
+                    -- A session of another database cannot be waiting for us.
+                    AND pid IN (SELECT pid FROM pg_locks
+                                WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()))))
     FROM CAST(current_setting('deadlock_timeout') AS interval) timeout,
          least(interval '20 ms', timeout * 0.1) margin
 $$;
@@ -63,6 +66,7 @@ DECLARE
     budget interval;
     deadline timestamptz;
     relation regclass;
+    path text := snowflake_internal.ddl_path();
 BEGIN
     LOOP
         -- Most attempts are short, and every so often one can outlast a longer
@@ -74,7 +78,7 @@ BEGIN
             BEGIN
                 FOREACH relation IN ARRAY relations LOOP
                     PERFORM snowflake_internal.limit_lock_waits(deadline - clock_timestamp());
-                    EXECUTE coalesce(snowflake_internal.lock_statement(relation, mode), 'SELECT');
+                    PERFORM snowflake_internal.execute(snowflake_internal.lock_statement(relation, mode), path);
                 END LOOP;
                 PERFORM set_config('lock_timeout', patience, true);
                 RETURN;
@@ -110,7 +114,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             SELECT snowflake_internal.relation_of(d), -depth FROM unnest((job).dependents) d
             UNION ALL
             SELECT unnest(ARRAY[conrelid, confrelid]), 0
-            FROM snowflake_internal.narrow_foreign_keys(job) id JOIN pg_constraint ON oid = id
+            FROM pg_constraint WHERE oid = ANY ((job).foreign_keys)
             UNION ALL
             SELECT rel, 0 FROM unnest((job).narrow)
             UNION ALL
@@ -133,20 +137,21 @@ RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 BEGIN
     PERFORM snowflake_internal.limit_lock_waits(wait);
-    PERFORM snowflake_internal.creation(d) FROM unnest(job.dependents) d;
+    PERFORM snowflake_internal.query_of(d) FROM unnest(job.dependents) d;
     RETURN true;
 EXCEPTION WHEN lock_not_available THEN
     RETURN false;
 END
 $$;
 
--- Locks all that a job changes, and returns the job as it then stands.
-CREATE FUNCTION snowflake_internal.lock_job(job snowflake_internal.job)
-RETURNS snowflake_internal.job
+-- Locks all that a job changes.  If that has changed since the job was analyzed, it
+-- lets go again and returns false: a table can gain foreign keys and views until then.
+CREATE FUNCTION snowflake_internal.lock_job(job snowflake_internal.job) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    locked regclass[];
+    relations regclass[] := snowflake_internal.relations_to_lock(job);
     give_up_at timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout')::interval, '0');
+    is_current boolean;
 BEGIN
     -- An older snapshot would miss what was committed while we waited.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -156,41 +161,25 @@ BEGIN
             HINT = 'Start it with BEGIN ISOLATION LEVEL READ COMMITTED.';
     END IF;
 
-    -- A table can gain foreign keys and views until it is locked.
     LOOP
-        locked := snowflake_internal.relations_to_lock(job);
         BEGIN
-            PERFORM snowflake_internal.lock_all(locked, 'ACCESS EXCLUSIVE');
-            job := snowflake_internal.analyze_job(job.keys, job.also, job.layout);
-            IF EXISTS (SELECT unnest(snowflake_internal.relations_to_lock(job))
-                       EXCEPT SELECT unnest(locked))
-               OR NOT snowflake_internal.lock_definitions(job, snowflake_internal.lock_budget('10 ms'))
-            THEN
-                RAISE SQLSTATE 'SF000';
+            PERFORM snowflake_internal.lock_all(relations, 'ACCESS EXCLUSIVE');
+            is_current := snowflake_internal.fingerprint(job) = job.fingerprint;
+            IF is_current AND (job.dependents = '{}' OR
+                               snowflake_internal.lock_definitions(job, snowflake_internal.lock_budget('10 ms'))) THEN
+                RETURN true;
             END IF;
-            RETURN job;
+            RAISE SQLSTATE 'SF000';
         EXCEPTION WHEN SQLSTATE 'SF000' THEN
-            IF clock_timestamp() > give_up_at THEN
+            IF NOT is_current THEN
+                RETURN false;
+            ELSIF clock_timestamp() > give_up_at THEN
                 RAISE lock_not_available USING
                     MESSAGE = 'could not lock what the dependents read within lock_timeout',
                     HINT = 'Look in pg_stat_activity for a long transaction that uses it, then try again.';
             END IF;
         END;
         PERFORM pg_sleep(0.1 + 0.1 * random());
-    END LOOP;
-END
-$$;
-
--- Runs statements under the locks.  Should one need a lock that we could not
--- take beforehand, such as that of another role's table, it is we who give up.
-CREATE FUNCTION snowflake_internal.run(statements text[]) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100 ms'
-SET default_tablespace = '' SET client_min_messages = warning AS $$
-DECLARE
-    statement text;
-BEGIN
-    FOREACH statement IN ARRAY array_remove(statements, NULL) LOOP
-        EXECUTE statement;
     END LOOP;
 END
 $$;

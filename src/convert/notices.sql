@@ -76,35 +76,6 @@ BEGIN
 END
 $$;
 
--- What the shadows can do to an application.
-CREATE FUNCTION snowflake_internal.announce_shadows(job snowflake_internal.job) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    tables regclass[] := ARRAY(SELECT snowflake_internal.narrow_tables(job));
-    list text;
-BEGIN
-    list := snowflake_internal.listing(ARRAY(SELECT snowflake_internal.row_functions(tables)::regprocedure::text));
-    IF list IS NOT NULL THEN
-        RAISE WARNING 'these functions take or return rows whose columns will change places: %', list USING
-            DETAIL = 'One that builds such a row from a list of columns fails until the swap, and then mixes up the values.',
-            HINT = 'Make it select all of the columns with *, or convert offline.';
-    END IF;
-
-    -- With a BEFORE UPDATE row trigger (the bits 2, 16 and 1), as a filler is, the
-    -- server chooses an update's row lock by the columns that it names.  Without
-    -- one, it goes by the values that really change.
-    list := snowflake_internal.listing(ARRAY(
-        SELECT rel::text FROM unnest(tables) rel
-        WHERE rel IN (SELECT confrelid FROM pg_constraint WHERE contype = 'f')
-          AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = rel AND tgtype & 19 = 19)));
-    IF list IS NOT NULL THEN
-        RAISE NOTICE 'until the swap, an UPDATE that names a unique column takes a stronger row lock in %', list USING
-            DETAIL = 'Two transactions that each insert a reference to one row, and then update it so, can deadlock.',
-            HINT = 'Have the application name only the columns that it changes.';
-    END IF;
-END
-$$;
-
 CREATE FUNCTION snowflake_internal.announce_suspects(job snowflake_internal.job) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

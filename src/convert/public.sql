@@ -1,6 +1,6 @@
 -- The public functions of the conversion, in the order of its stages: look, widen, switch.
 --
--- Those that take names as text look them up in the caller's search_path, so they
+-- Those that change something note the caller's search_path, as run.sql explains, so they
 -- have no SET clause.  Their bodies use no operator, and no name that is not qualified.
 
 CREATE OR REPLACE FUNCTION snowflake_internal.keys()
@@ -30,10 +30,10 @@ COMMENT ON FUNCTION @schema@.snowflake_suspects(regclass[]) IS
 CREATE OR REPLACE FUNCTION @schema@.snowflake_widen(targets text[], dry_run boolean DEFAULT false)
 RETURNS SETOF text
 LANGUAGE sql AS $$
+    SELECT snowflake_internal.note_callers_path();
     SELECT snowflake_internal.convert(
         '{}',
-        snowflake_internal.named_columns(snowflake_internal.required(targets, 'targets'),
-                                         pg_catalog.current_setting('search_path')),
+        snowflake_internal.named_columns(snowflake_internal.required(targets, 'targets')),
         NULL, snowflake_internal.required(dry_run, 'dry_run'))
 $$;
 
@@ -43,10 +43,10 @@ COMMENT ON FUNCTION @schema@.snowflake_widen(text[], boolean) IS
 CREATE OR REPLACE FUNCTION @schema@.snowflake_widen_plan(targets text[], undo boolean DEFAULT false)
 RETURNS SETOF text
 LANGUAGE sql AS $$
+    SELECT snowflake_internal.note_callers_path();
     SELECT snowflake_internal.plan(
         '{}',
-        snowflake_internal.named_columns(snowflake_internal.required(targets, 'targets'),
-                                         pg_catalog.current_setting('search_path')),
+        snowflake_internal.named_columns(snowflake_internal.required(targets, 'targets')),
         NULL, snowflake_internal.required(undo, 'undo'))
 $$;
 
@@ -56,13 +56,12 @@ COMMENT ON FUNCTION @schema@.snowflake_widen_plan(text[], boolean) IS
 CREATE OR REPLACE FUNCTION @schema@.snowflake_convert(relation regclass, column_name name DEFAULT NULL,
     layout @schema@.snowflake_layout DEFAULT 'default', dry_run boolean DEFAULT false)
 RETURNS SETOF text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN QUERY SELECT snowflake_internal.convert(
+LANGUAGE sql AS $$
+    SELECT snowflake_internal.note_callers_path();
+    SELECT snowflake_internal.convert(
         ARRAY[snowflake_internal.named_key(relation, column_name)], '{}',
-        snowflake_internal.short_layout(snowflake_internal.required(layout::text, 'layout')),
-        snowflake_internal.required(dry_run, 'dry_run'));
-END
+        snowflake_internal.short_layout(snowflake_internal.required(layout::pg_catalog.text, 'layout')),
+        snowflake_internal.required(dry_run, 'dry_run'))
 $$;
 
 COMMENT ON FUNCTION @schema@.snowflake_convert(regclass, name, @schema@.snowflake_layout, boolean) IS
@@ -73,9 +72,10 @@ CREATE OR REPLACE FUNCTION @schema@.snowflake_convert_all(relations regclass[] D
     also text[] DEFAULT '{}')
 RETURNS SETOF text
 LANGUAGE sql AS $$
+    SELECT snowflake_internal.note_callers_path();
     SELECT snowflake_internal.convert(
         snowflake_internal.chosen_keys(relations),
-        snowflake_internal.named_columns(also, pg_catalog.current_setting('search_path')),
+        snowflake_internal.named_columns(also),
         snowflake_internal.short_layout(snowflake_internal.required(layout::pg_catalog.text, 'layout')),
         snowflake_internal.required(dry_run, 'dry_run'))
 $$;
@@ -88,12 +88,29 @@ CREATE OR REPLACE FUNCTION @schema@.snowflake_convert_plan(relations regclass[] 
     undo boolean DEFAULT false)
 RETURNS SETOF text
 LANGUAGE sql AS $$
+    SELECT snowflake_internal.note_callers_path();
     SELECT snowflake_internal.plan(
         relations,
-        snowflake_internal.named_columns(also, pg_catalog.current_setting('search_path')),
+        snowflake_internal.named_columns(also),
         snowflake_internal.short_layout(snowflake_internal.required(layout::pg_catalog.text, 'layout')),
         snowflake_internal.required(undo, 'undo'))
 $$;
 
 COMMENT ON FUNCTION @schema@.snowflake_convert_plan(regclass[], @schema@.snowflake_layout, text[], boolean) IS
 'the statements that remain to convert tables online; changes nothing';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.conversions()
+RETURNS TABLE (relations regclass[], layout text, targets text[], step text, done numeric,
+               started timestamptz, remaining interval, resume text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT ARRAY(SELECT rel FROM unnest(keys)), layout, snowflake_internal.targets(also), step, done, started,
+           date_trunc('second', (now() - started) * ((1 - done) / nullif(done, 0))::float8),
+           snowflake_internal.call_for(keys, also, layout, online => true)
+    FROM snowflake_internal.unfinished_jobs() r, snowflake_internal.progress_of(r)
+    ORDER BY started
+$$;
+
+CREATE OR REPLACE VIEW @schema@.snowflake_conversions AS SELECT * FROM snowflake_internal.conversions();
+
+COMMENT ON VIEW @schema@.snowflake_conversions IS
+'the unfinished online conversions: how far each is, and the call that resumes it';

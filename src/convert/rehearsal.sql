@@ -1,11 +1,8 @@
 -- Finding out, before any long work, whether every definition suits a bigint.
 
--- A statement that makes the server parse a definition that uses a narrow column.
--- "narrowings" is how many casts from bigint to integer the definition has now.
-CREATE TYPE snowflake_internal.trial AS (object text, relation text, narrowings bigint, statement text);
-
 CREATE FUNCTION snowflake_internal.trials(job snowflake_internal.job) RETURNS SETOF snowflake_internal.trial
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
     SELECT snowflake_internal.describe(d), snowflake_internal.relation_of(d)::text,
            snowflake_internal.narrowings(snowflake_internal.tree_of((d).class, (d).id)), statements[1]
     FROM snowflake_internal.in_creation_order(job) o (d, statements)
@@ -36,31 +33,38 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
           UNION SELECT 'pg_class', to_regclass(relation)::oid) objects
 $$;
 
--- Puts an empty bigint column in the place of each narrow one, tries the
--- definitions, and rolls it all back.  The caller holds the locks.
-CREATE FUNCTION snowflake_internal.rehearse(job snowflake_internal.job) RETURNS void
+-- The statements that put an empty bigint column in the place of each narrow one.
+CREATE FUNCTION snowflake_internal.stand_ins(job snowflake_internal.job) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT snowflake_internal.removal(job) || ARRAY(
+        SELECT unnest(ARRAY[format('ALTER TABLE %s RENAME %I TO %I', rel, col,
+                                   'snowflake_' || snowflake_internal.short_hash(col)),
+                            format('ALTER TABLE %s ADD %I %s', rel, col, wide_type)])
+        FROM unnest((job).narrow) WHERE parents = 0)
+$$;
+
+-- Runs the trials on those stand-ins, and rolls it all back.  The caller holds the locks.
+CREATE FUNCTION snowflake_internal.rehearse(
+    job snowflake_internal.job, stand_ins text[], trials snowflake_internal.trial[])
+RETURNS snowflake_internal.blocker[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
     blockers snowflake_internal.blocker[] := '{}';
     has_smallint boolean := '{smallint, smallint[]}' && ARRAY(SELECT type FROM unnest(job.narrow));
-    trials snowflake_internal.trial[] := ARRAY(SELECT snowflake_internal.trials(job));
     trial snowflake_internal.trial;
     allowed numeric;
 BEGIN
     IF trials = '{}' THEN
-        RETURN;
+        RETURN blockers;
     END IF;
 
     BEGIN
-        PERFORM snowflake_internal.run(snowflake_internal.removal(job) || ARRAY(
-            SELECT unnest(ARRAY[format('ALTER TABLE %s RENAME %I TO %I', rel, col,
-                                       'snowflake_' || snowflake_internal.short_hash(col)),
-                                format('ALTER TABLE %s ADD %I %s', rel, col, wide_type)])
-            FROM unnest(job.narrow) WHERE parents = 0));
-
+        PERFORM snowflake_internal.run(stand_ins);
         FOREACH trial IN ARRAY trials LOOP
             BEGIN
-                allowed := trial.narrowings + snowflake_internal.narrowings_on(trial.relation) WHERE has_smallint;
+                IF has_smallint THEN
+                    allowed := trial.narrowings + snowflake_internal.narrowings_on(trial.relation);
+                END IF;
                 PERFORM snowflake_internal.run(ARRAY[trial.statement]);
                 IF has_smallint AND snowflake_internal.narrowings_on(trial.relation) > allowed THEN
                     blockers := blockers || (
@@ -78,7 +82,7 @@ BEGIN
         END LOOP;
         RAISE SQLSTATE 'SF000';
     EXCEPTION WHEN SQLSTATE 'SF000' THEN
-        PERFORM snowflake_internal.refuse(job, blockers);
+        RETURN blockers;
     END;
 END
 $$;

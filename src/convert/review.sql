@@ -19,8 +19,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.refuse_if_blocked(job snowflake_internal.job, online boolean,
-    is_locked boolean DEFAULT true)
+CREATE FUNCTION snowflake_internal.refuse_if_blocked(job snowflake_internal.job, online boolean)
 RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT snowflake_internal.refuse(job, ARRAY(
@@ -32,8 +31,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
             UNION SELECT unnest((job).sequences)
             UNION SELECT snowflake_internal.relation_of(d) FROM unnest((job).dependents) d))
         UNION ALL SELECT snowflake_internal.widening_blockers(job)
+        UNION ALL SELECT snowflake_internal.index_blockers(job, online)
         UNION ALL SELECT snowflake_internal.dependent_blockers(job)
-        UNION ALL SELECT snowflake_internal.row_blockers(job, is_locked)
+        UNION ALL SELECT snowflake_internal.row_blockers(job, is_locked => false)
         UNION ALL SELECT snowflake_internal.hook_blockers(job, online)
         UNION ALL SELECT snowflake_internal.shadow_blockers(job, online)
         UNION ALL SELECT snowflake_internal.online_blockers(job) WHERE online))
@@ -45,7 +45,7 @@ CREATE FUNCTION snowflake_internal.review(job snowflake_internal.job, online boo
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM snowflake_internal.refuse_if_blocked(job, online, is_locked => false);
+    PERFORM snowflake_internal.refuse_if_blocked(job, online);
     IF aloud THEN
         PERFORM snowflake_internal.announce(job, online);
     END IF;

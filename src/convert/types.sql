@@ -27,11 +27,15 @@ CREATE TYPE snowflake_internal.job AS (
     keys snowflake_internal.column_ref[],     -- the columns to widen and then to switch
     also snowflake_internal.column_ref[],     -- the columns only to widen
     layout text,                              -- NULL if the job is a widening alone
-    tables regclass[],                        -- all that hold these columns' values
+    columns snowflake_internal.column_ref[],  -- those, and all that are tied to them
+    tables regclass[],                        -- the tables of these columns
     changing snowflake_internal.key_column[], -- the keys that need a new default
     narrow snowflake_internal.narrow_column[],
     sequences regclass[],                     -- the narrow ones that fill any of the columns
-    dependents snowflake_internal.dependent[]);
+    foreign_keys oid[],                       -- those that are made anew
+    dependents snowflake_internal.dependent[],
+    fingerprint text,                         -- of the catalogs that all this was read from
+    others snowflake_internal.column_ref[]);  -- in a part of a job, the other parts' narrow columns
 
 -- What may hold or narrow a key although no foreign key says so.  A strong suspect
 -- probably does.  The last three fields are the object whose comment can dismiss it.
@@ -40,3 +44,13 @@ CREATE TYPE snowflake_internal.suspect AS (
 
 -- What stands in the way of a job, and what the user can do about it.
 CREATE TYPE snowflake_internal.blocker AS (problem text, remedy text);
+
+-- A statement that makes the server parse a definition that uses a narrow column.
+-- "narrowings" is how many casts from bigint to integer the definition has now.
+CREATE TYPE snowflake_internal.trial AS (object text, relation text, narrowings bigint, statement text);
+
+-- What an online job remembers.  "columns" are all that were narrow at the start, since
+-- foreign keys can come and go.
+CREATE TYPE snowflake_internal.job_record AS (
+    id regclass, keys snowflake_internal.column_ref[], also snowflake_internal.column_ref[],
+    layout text, columns snowflake_internal.column_ref[], started timestamptz);

@@ -14,6 +14,7 @@ FOR object IN
         ('snowflake_internal',      true,  'USAGE',   '{public}'::name[]),
         ('snowflake_layouts',       false, 'SELECT',  '{public}'),
         ('snowflake_keys',          false, 'SELECT',  '{public}'),
+        ('snowflake_conversions',   false, 'SELECT',  '{public}'),
         ('snowflake_advance',       true,  'EXECUTE', '{}'),
         ('snowflake_accept_clock',  true,  'EXECUTE', '{}'),
         ('snowflake_reset_horizon', true,  'EXECUTE', '{}'),

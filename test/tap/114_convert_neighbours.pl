@@ -95,8 +95,8 @@ $node->add_database('source');
 $node->safe_psql('source', "$TAGS CREATE PUBLICATION feed FOR TABLE tags");
 like(
 	($node->psql('source', "SELECT snowflake_convert_plan('{users}')"))[2],
-	qr/shadows to the subscribers\.\s+Run SELECT public.snowflake_convert_all/,
-	'no list of columns is advised where whole rows are the identity');
+	qr/finds its rows by all of their columns/,
+	'a publication whose identity is the whole row is a blocker');
 
 my $source = $node->connstr('source') =~ s/'/''/gr;
 $node->sql(<<~"SQL");

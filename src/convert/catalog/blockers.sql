@@ -86,7 +86,29 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('that would lose its domain %s', type),
                format('Change its type to %1$s, or to a domain over %1$s.', wide_type)
         WHERE type <> snowflake_internal.base_type(type) AND parents = 0
+        UNION ALL
+        SELECT format('subscription %I would stop, since it gets the narrow values in binary', subname),
+               format('Run ALTER SUBSCRIPTION %I SET (binary = false), until the publisher is wide too.', subname)
+        FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
+        WHERE srrelid = rel AND subbinary
     ) found
+$$;
+
+-- An index must find an operator class for the wide type by default.  We cannot tell which
+-- of its expressions become wide.  The online way would find out too late, so it assumes all.
+CREATE FUNCTION snowflake_internal.index_blockers(job snowflake_internal.job, online boolean)
+RETURNS SETOF snowflake_internal.blocker
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('Index %s has the operator class %I, which does not take %s.', id::regclass, opcname, wide_type),
+           'Drop that, and create one that suits the wide type afterwards.'
+    FROM snowflake_internal.narrow_indexes(job) id JOIN pg_index ON indexrelid = id,
+         unnest(indkey::smallint[], indclass::oid[]) k (num, class)
+    JOIN pg_opclass c ON c.oid = class,
+         snowflake_internal.wide_type(opcintype) wide_type
+    WHERE wide_type <> opcintype
+      AND (num = 0 AND online OR (indrelid, num) IN (SELECT n.rel::oid, n.num FROM unnest((job).narrow) n))
+      AND NOT (opcdefault AND EXISTS (SELECT FROM pg_opclass w
+                                      WHERE (w.opcmethod, w.opcintype) = (c.opcmethod, wide_type) AND w.opcdefault))
 $$;
 
 -- Would an object lose something if it were dropped and created again?  For a
@@ -206,9 +228,9 @@ CREATE FUNCTION snowflake_internal.shadow_blockers(job snowflake_internal.job, o
 RETURNS SETOF snowflake_internal.blocker
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Column %s.%I is in the middle of an online conversion.', rel, col),
-           'Ask for its plan again, with or without undo => true, and run what that returns.'
+           'Run the steps from the call that snowflake_conversions shows, or from the same with undo => true.'
     FROM (SELECT rel, s.col
-          FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.shadows(rel) s
+          FROM snowflake_internal.narrow_roots(job) rel, snowflake_internal.shadows(rel) s
           EXCEPT
           SELECT rel, col FROM unnest((job).narrow) WHERE online) others
 $$;

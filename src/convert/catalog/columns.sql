@@ -75,18 +75,28 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_sequence WHERE seqrelid = sequence
 $$;
 
-CREATE FUNCTION snowflake_internal.key_columns(key snowflake_internal.column_ref)
-RETURNS SETOF snowflake_internal.key_column
+CREATE FUNCTION snowflake_internal.root_of(relation regclass) RETURNS regclass STABLE
+RETURN coalesce(pg_partition_root(relation), relation);
+
+-- A table and its partitions or children at any depth.  Unlike pg_partition_tree(),
+-- this locks none of them.
+CREATE FUNCTION snowflake_internal.family(relation regclass) RETURNS SETOF regclass
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE family (member) AS (
-        SELECT (key).rel::oid
+        SELECT relation::oid
         UNION
         SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = member
     )
+    SELECT member FROM family
+$$;
+
+CREATE FUNCTION snowflake_internal.key_columns(key snowflake_internal.column_ref)
+RETURNS SETOF snowflake_internal.key_column
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT (key).rel, attrelid::regclass, attname, attnum,
            snowflake_internal.base_type(atttypid) <> 'bigint'::regtype,
            attidentity, d.oid, snowflake_internal.layout_of_default(d.oid)
-    FROM family
+    FROM snowflake_internal.family((key).rel) member
     JOIN pg_attribute ON (attrelid, attname) = (member, (key).col)
     LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
 $$;

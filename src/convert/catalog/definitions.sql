@@ -58,7 +58,7 @@ $$;
 -- Everything that a column has, but for its type, default and constraints.
 CREATE FUNCTION snowflake_internal.column_settings(relation regclass, num smallint) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT format('ALTER TABLE %s ALTER %I SET %s', relation, attname, setting)
+    SELECT ARRAY(SELECT format('ALTER TABLE ONLY %s ALTER %I SET %s', relation, attname, setting)
                  FROM unnest(ARRAY[
                      'STATISTICS ' || nullif(attstattarget, -1),
                      '(' || snowflake_internal.option_list(attoptions) || ')',
@@ -76,7 +76,7 @@ $$;
 
 CREATE FUNCTION snowflake_internal.default_statement(relation regclass, num smallint) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s', relation, attname,
+    SELECT format('ALTER TABLE ONLY %s ALTER %I SET DEFAULT %s', relation, attname,
                   pg_get_expr(adbin, adrelid))
     FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
     WHERE (adrelid, adnum) = (relation, num)
@@ -223,6 +223,14 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
         THEN ARRAY[snowflake_internal.publication_statement((d).id, 'ADD')]
         WHEN (d).class = 'pg_statistic_ext'::regclass
         THEN snowflake_internal.statistics_statements((d).id) END
+$$;
+
+-- The text of a dependent that can hold a query.  This is far quicker than creation().
+CREATE FUNCTION snowflake_internal.query_of(d snowflake_internal.dependent) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE (d).class WHEN 'pg_class'::regclass THEN pg_get_viewdef((d).id)
+                          WHEN 'pg_rewrite'::regclass THEN pg_get_ruledef((d).id)
+                          WHEN 'pg_policy'::regclass THEN snowflake_internal.policy_statement((d).id) END
 $$;
 
 -- The dependents in an order in which they can be created, with their statements:

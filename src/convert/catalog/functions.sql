@@ -29,10 +29,13 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off 
         WHERE translate(name, '_', '') ~ '[[:space:][:punct:]]'
     )
     SELECT p.oid FROM snowflake_internal.user_functions() p
-    WHERE cardinality(names) > 0 AND NOT snowflake_internal.is_extension_member('pg_proc', p.oid)
-      AND (EXISTS (SELECT FROM odd WHERE strpos(prosrc, quote_ident) > 0)
-           OR (SELECT bool_or(word[1] IN (SELECT lower(unnest(names))))
-               FROM regexp_matches(lower(prosrc), '(?:[^[:space:][:punct:]]|_)+', 'g') word))
+    -- For a few names, a search is far quicker than taking each body apart.
+    WHERE CASE WHEN cardinality(names) > 20 OR EXISTS (TABLE odd)
+                    OR lower(prosrc) LIKE ANY (ARRAY(SELECT '%' || lower(unnest(names)) || '%'))
+               THEN NOT snowflake_internal.is_extension_member('pg_proc', p.oid)
+                    AND (EXISTS (SELECT FROM odd WHERE strpos(prosrc, quote_ident) > 0)
+                         OR (SELECT bool_or(word[1] IN (SELECT lower(unnest(names))))
+                             FROM regexp_matches(lower(prosrc), '(?:[^[:space:][:punct:]]|_)+', 'g') word)) END
 $$;
 
 -- The functions that take or return rows of these relations.

@@ -4,76 +4,82 @@
 CREATE FUNCTION snowflake_internal.analyze_job(
     keys snowflake_internal.column_ref[], also snowflake_internal.column_ref[], layout text)
 RETURNS snowflake_internal.job
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    job snowflake_internal.job := (keys, also, layout);
-    tied snowflake_internal.column_ref[] := ARRAY(SELECT snowflake_internal.tied_columns(keys || also));
+    job snowflake_internal.job := (keys, also, layout, ARRAY(SELECT snowflake_internal.tied_columns(keys || also)));
+BEGIN
+    RETURN snowflake_internal.analyze_columns(job);
+END
+$$;
+
+-- Fills in what follows from a job's columns.
+CREATE FUNCTION snowflake_internal.analyze_columns(job snowflake_internal.job) RETURNS snowflake_internal.job
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     SELECT coalesce(array_agg(DISTINCT rel), '{}'),
            coalesce(array_agg((rel, col, attnum, atttypid, wide_type, attinhcount)::snowflake_internal.narrow_column
                               ORDER BY rel::text COLLATE "C", attnum)
                     FILTER (WHERE wide_type <> snowflake_internal.base_type(atttypid)), '{}')
     INTO job.tables, job.narrow
-    FROM unnest(tied) JOIN pg_attribute ON (attrelid, attname) = (rel, col),
+    FROM unnest(job.columns) JOIN pg_attribute ON (attrelid, attname) = (rel, col),
          snowflake_internal.wide_type(atttypid) wide_type;
 
     -- A new default goes to the whole family, if any member lacks it.
     job.changing := ARRAY(
         SELECT k
-        FROM unnest(keys) key, snowflake_internal.key_columns(key) k
-        WHERE EXISTS (SELECT FROM snowflake_internal.key_columns(key) member
+        FROM unnest(job.keys) key, snowflake_internal.key_columns(key) k
+        WHERE key IN (SELECT unnest(job.columns))
+          AND EXISTS (SELECT FROM snowflake_internal.key_columns(key) member
                       WHERE snowflake_internal.same_layout(member.layout, job.layout) IS NOT TRUE));
 
     -- A switch can do without another role's sequence, but a widening cannot.
     job.sequences := ARRAY(
         SELECT sequence
-        FROM unnest(tied) JOIN pg_attribute ON (attrelid, attname) = (rel, col),
+        FROM unnest(job.columns) JOIN pg_attribute ON (attrelid, attname) = (rel, col),
              snowflake_internal.sequences_of(rel, attnum) sequence
         WHERE snowflake_internal.sequence_widening(sequence) IS NOT NULL
-          AND (layout IS NULL OR snowflake_internal.may_alter(sequence))
+          AND (job.layout IS NULL OR snowflake_internal.may_alter(sequence))
           AND sequence NOT IN (SELECT snowflake_internal.hook_fixed_sequences(job))
         GROUP BY sequence ORDER BY sequence::text COLLATE "C");
 
+    job.foreign_keys := ARRAY(SELECT snowflake_internal.narrow_foreign_keys(job));
     job.dependents := ARRAY(
         SELECT d FROM snowflake_internal.dependents(job.narrow) d
         ORDER BY d.depth, (pg_identify_object(d.class, d.id, 0)).identity COLLATE "C");
+    job.fingerprint := snowflake_internal.fingerprint(job);
     RETURN job;
 END
 $$;
 
--- Columns as snowflake_widen() takes them.
-CREATE FUNCTION snowflake_internal.targets(columns snowflake_internal.column_ref[]) RETURNS text[]
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT format('%s.%I', rel, col) FROM unnest(columns))
-$$;
-
--- An array of text as people write it.  Unlike a literal, it doubles no quote in a name.
-CREATE FUNCTION snowflake_internal.array_text(items text[]) RETURNS text
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce('ARRAY[' || string_agg(quote_literal(item), ', ') || ']', 'ARRAY[]::text[]') FROM unnest(items) item
-$$;
-
--- The query that asks for a job, for a hint.  A NULL layout means a widening alone.
-CREATE FUNCTION snowflake_internal.call_for(keys snowflake_internal.column_ref[],
-    also snowflake_internal.column_ref[], layout text, online boolean DEFAULT false)
-RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN layout IS NULL
-                THEN format('SELECT %s.snowflake_widen%s(%s)', schema, CASE WHEN online THEN '_plan' END, targets)
-                ELSE format('SELECT %s.snowflake_convert_%s(%s::regclass[]%s%s)', schema,
-                            CASE WHEN online THEN 'plan' ELSE 'all' END,
-                            snowflake_internal.array_text(ARRAY(SELECT rel::text FROM unnest(keys))),
-                            CASE WHEN layout <> 'default' THEN format(', %L::%s.snowflake_layout', layout, schema) END,
-                            CASE WHEN also <> '{}' THEN ', also => ' || targets END) END
-    FROM snowflake_internal.extension_schema() schema,
-         snowflake_internal.array_text(snowflake_internal.targets(also)) targets
-$$;
-
--- The remedy for whatever only the online way refuses.
-CREATE FUNCTION snowflake_internal.offline_remedy(job snowflake_internal.job) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('Run %s, which is offline.', snowflake_internal.call_for((job).keys, (job).also, (job).layout))
+-- This changes with any DDL on what a job alters, or on an object that uses that.  It is
+-- quick, so a job's statements can be worked out first and merely confirmed under the locks.
+CREATE FUNCTION snowflake_internal.fingerprint(job snowflake_internal.job) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    relations oid[] := ARRAY(
+        SELECT rel FROM unnest(job.narrow)
+        UNION SELECT rel FROM unnest(job.changing)
+        UNION SELECT conrelid FROM pg_constraint WHERE oid = ANY (job.foreign_keys)
+        UNION SELECT unnest(job.sequences)
+        UNION SELECT id FROM unnest(job.dependents) WHERE class = 'pg_class'::regclass);
+    objects oid[] := relations || ARRAY(SELECT objid FROM pg_depend
+                                        WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (relations));
+BEGIN
+    RETURN (SELECT format('%s %s', count(*), sum(hashtext(xmin::text)))
+            FROM (SELECT xmin FROM pg_class WHERE oid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_attrdef WHERE oid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_constraint WHERE oid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_description WHERE objoid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_index WHERE indrelid = ANY (relations)
+                  UNION ALL SELECT xmin FROM pg_policy WHERE oid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_rewrite WHERE oid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_sequence WHERE seqrelid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_statistic_ext WHERE oid = ANY (objects)
+                  UNION ALL SELECT xmin FROM pg_trigger WHERE oid = ANY (objects)) versions);
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.is_done(job snowflake_internal.job) RETURNS boolean
@@ -94,7 +100,7 @@ $$;
 CREATE FUNCTION snowflake_internal.narrow_indexes(job snowflake_internal.job) RETURNS SETOF oid
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT id FROM snowflake_internal.on_narrow_columns(job, 'pg_class') id JOIN pg_class ON oid = id
-    WHERE relkind IN ('i', 'I') AND NOT snowflake_internal.is_shadow_index(relname)
+    WHERE relkind IN ('i', 'I') AND NOT snowflake_internal.is_shadow_index(id)
     UNION
     SELECT conindid
     FROM snowflake_internal.on_narrow_columns(job, 'pg_constraint') id
@@ -132,4 +138,10 @@ $$;
 CREATE FUNCTION snowflake_internal.narrow_tables(job snowflake_internal.job) RETURNS SETOF regclass
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT rel FROM unnest((job).narrow) GROUP BY rel ORDER BY rel::text COLLATE "C"
+$$;
+
+-- The same without partitions, which ALTER TABLE reaches through their root.
+CREATE FUNCTION snowflake_internal.narrow_roots(job snowflake_internal.job) RETURNS SETOF regclass
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT rel FROM unnest((job).narrow) WHERE parents = 0 GROUP BY rel ORDER BY rel::text COLLATE "C"
 $$;

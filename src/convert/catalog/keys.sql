@@ -150,11 +150,3 @@ BEGIN
     END IF;
 END
 $$;
-
--- The query that switches one column.
-CREATE FUNCTION snowflake_internal.switch_call(relation regclass, col name, layout text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('SELECT %s.snowflake_convert(%L::regclass, %L::name%s)', schema, relation, col,
-                  CASE WHEN layout <> 'default' THEN format(', %L::%s.snowflake_layout', layout, schema) END)
-    FROM snowflake_internal.extension_schema() schema
-$$;

@@ -16,8 +16,18 @@ RETURN snowflake_internal.fitted_name(col, '_snowflake');
 CREATE FUNCTION snowflake_internal.is_filler(function_name name) RETURNS boolean
 IMMUTABLE RETURN function_name ~ '^snowflake_fill_[0-9a-f]{8}$';
 
-CREATE FUNCTION snowflake_internal.is_shadow_index(index_name name) RETURNS boolean
-IMMUTABLE RETURN index_name ~ '_snowflake_[0-9a-f]{8}$';
+-- The name alone could be that of a user's index.
+CREATE FUNCTION snowflake_internal.is_shadow_index(index regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (SELECT relname !~ '_snowflake_[0-9a-f]{8}$' FROM pg_class WHERE oid = index) THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_depend, snowflake_internal.shadows(refobjid)
+                   WHERE (classid, objid, refclassid) = ('pg_class'::regclass, index, classid)
+                     AND refobjsubid = shadow_num);
+END
+$$;
 
 -- This is called under the locks, and often, so it is PL/pgSQL, which keeps its plan.
 CREATE FUNCTION snowflake_internal.shadows(relation regclass)

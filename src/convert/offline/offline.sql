@@ -19,6 +19,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         || ARRAY(SELECT unnest(coalesce(snowflake_internal.partition_index_statements(id),
                                         snowflake_internal.index_targets(id)))
                  FROM snowflake_internal.narrow_indexes(job) id ORDER BY id::regclass::text COLLATE "C")
+        || ARRAY(SELECT snowflake_internal.comment_statement('pg_constraint', c.oid)
+                 FROM (SELECT unnest((job).foreign_keys) UNION SELECT snowflake_internal.narrow_constraints(job)) found (id)
+                 JOIN pg_constraint c ON c.oid = id AND c.contype IN ('c', 'f')
+                 JOIN pg_inherits ON inhrelid = c.conrelid
+                 JOIN pg_constraint parent ON (parent.conrelid, parent.conname) = (inhparent, c.conname)
+                 ORDER BY 1)
         || ARRAY(SELECT unnest((snowflake_internal.statistics_statements(id))[2:])
                  FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id
                  JOIN pg_statistic_ext ON oid = id WHERE pg_has_role(stxowner, 'USAGE'))
@@ -32,6 +38,36 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         || ARRAY(SELECT unnest(ARRAY['REFRESH MATERIALIZED VIEW ' || view, 'ANALYZE ' || view])
                  FROM snowflake_internal.filled_views(job) view),
         NULL)
+$$;
+
+-- Carries out a job that has been reviewed, and returns its statements.
+CREATE FUNCTION snowflake_internal.carry_out(job snowflake_internal.job, follow_ties boolean) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
+DECLARE
+    statements text[];
+    stand_ins text[];
+    trials snowflake_internal.trial[];
+BEGIN
+    LOOP
+        BEGIN
+            statements := snowflake_internal.offline_statements(job);
+            stand_ins := snowflake_internal.stand_ins(job);
+            trials := ARRAY(SELECT snowflake_internal.trials(job));
+            RAISE SQLSTATE 'SF000'; -- Printing has taken weak locks.
+        EXCEPTION WHEN SQLSTATE 'SF000' THEN
+            EXIT WHEN snowflake_internal.lock_job(job);
+        END;
+        job := CASE WHEN follow_ties THEN snowflake_internal.analyze_job(job.keys, job.also, job.layout)
+                    ELSE snowflake_internal.analyze_columns(job) END;
+        PERFORM snowflake_internal.review(job, online => false, aloud => false);
+    END LOOP;
+
+    PERFORM snowflake_internal.refuse(job, ARRAY(SELECT snowflake_internal.row_blockers(job, is_locked => true)));
+    PERFORM snowflake_internal.refuse(job, snowflake_internal.rehearse(job, stand_ins, trials));
+    PERFORM snowflake_internal.run(statements);
+    RETURN statements;
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.convert(keys snowflake_internal.column_ref[],
@@ -52,15 +88,8 @@ BEGIN
     PERFORM snowflake_internal.hook_prepare(job);
     PERFORM snowflake_internal.review(job, online => false, aloud => true);
 
-    IF dry_run THEN
-        statements := snowflake_internal.offline_statements(job);
-    ELSE
-        job := snowflake_internal.lock_job(job);
-        PERFORM snowflake_internal.refuse_if_blocked(job, online => false);
-        PERFORM snowflake_internal.rehearse(job);
-        statements := snowflake_internal.offline_statements(job);
-        PERFORM snowflake_internal.run(statements);
-    END IF;
+    statements := CASE WHEN dry_run THEN snowflake_internal.offline_statements(job)
+                       ELSE snowflake_internal.carry_out(job, follow_ties => true) END;
     RETURN QUERY SELECT unnest(statements) || ';';
 END
 $$;

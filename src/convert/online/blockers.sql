@@ -5,10 +5,14 @@ CREATE FUNCTION snowflake_internal.table_obstacles(relation regclass)
 RETURNS TABLE (obstacle text, remedy text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT found.* FROM pg_class c, LATERAL (
-        SELECT 'it is partitioned, or has children', NULL
-        WHERE relkind <> 'r' OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = relation)
+        SELECT 'it has inheritance children or a parent', NULL
+        WHERE relkind = 'r' AND NOT relispartition AND EXISTS (SELECT FROM pg_inherits WHERE relation IN (inhparent, inhrelid))
         UNION ALL
-        SELECT 'it has a parent', NULL FROM pg_inherits WHERE inhrelid = relation
+        SELECT 'it is a foreign table', 'Detach it until the conversion has ended' WHERE relkind = 'f'
+        UNION ALL
+        SELECT format('the trigger that fills its shadow %I is gone or disabled', shadow), 'Undo the conversion, and begin again'
+        FROM snowflake_internal.shadows(relation) s LEFT JOIN pg_trigger t ON t.oid = s.trigger
+        WHERE relkind = 'r' AND tgenabled IS DISTINCT FROM 'A' AND (NOT relispartition OR tgenabled = 'D')
         UNION ALL
         SELECT format('its owner lacks CREATE on schema %s', relnamespace::regnamespace), 'Grant that'
         WHERE snowflake_internal.may_alter(relation)
@@ -26,10 +30,10 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('the copy would fail on rows that break its unvalidated constraint %I', conname),
                'Validate or drop that'
         FROM pg_constraint k
-        WHERE conrelid = relation AND contype IN ('c', 'n') AND NOT convalidated
+        WHERE conrelid = relation AND contype IN ('c', 'n') AND NOT convalidated AND coninhcount = 0
           AND to_jsonb(k) ->> 'conenforced' IS DISTINCT FROM 'false'
-          AND k.oid NOT IN (SELECT constraint_id FROM snowflake_internal.shadows(relation)
-                            UNION ALL SELECT id FROM snowflake_internal.marked(relation))
+          AND k.oid NOT IN (SELECT constraint_id FROM snowflake_internal.shadows(relation))
+          AND NOT starts_with(concat(obj_description(k.oid, 'pg_constraint')), snowflake_internal.pending_mark())
     ) found
     WHERE c.oid = relation
 $$;
@@ -44,6 +48,12 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('its column %I %s', (n).col, loss), 'Remove that, and add it again afterwards'
     FROM snowflake_internal.losses('pg_class', (n).rel, (n).num) loss
     UNION ALL
+    -- The shadow's constraint would not spare that partition a scan under the lock.
+    SELECT format('its column %I is NOT NULL, unlike that of its parent', (n).col), 'Make the two agree'
+    FROM pg_attribute a JOIN pg_inherits ON inhrelid = a.attrelid
+    JOIN pg_attribute parent ON (parent.attrelid, parent.attname) = (inhparent, a.attname)
+    WHERE (a.attrelid, a.attnum) = ((n).rel, (n).num) AND a.attnotnull AND NOT parent.attnotnull
+    UNION ALL
     SELECT format('the name %I is taken', attname), 'Rename that column' FROM pg_attribute
     WHERE (attrelid, attname) = ((n).rel, snowflake_internal.shadow_name((n).col)) AND NOT has_shadow
 $$;
@@ -52,69 +62,66 @@ $$;
 CREATE FUNCTION snowflake_internal.index_obstacles(job snowflake_internal.job)
 RETURNS TABLE (rel regclass, obstacle text, remedy text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT indrelid, format('index %s %s', id::regclass, reason), 'Drop that, and create it again afterwards'
-    FROM snowflake_internal.narrow_indexes(job) id JOIN pg_index ON indexrelid = id,
-         LATERAL (SELECT CASE
-             WHEN indisexclusion THEN 'serves an exclusion constraint'
-             WHEN NOT indimmediate THEN 'serves a deferrable constraint'
-             WHEN NOT indisvalid THEN 'is invalid'
-             WHEN EXISTS (SELECT FROM unnest(indkey::smallint[], indclass::oid[]) k (num, class)
-                          JOIN pg_opclass ON oid = class
-                          WHERE NOT opcdefault
-                            AND (indrelid, num) IN (SELECT n.rel::oid, n.num FROM unnest((job).narrow) n))
-             THEN 'has an operator class for the narrow type' END) found (reason)
-    WHERE reason IS NOT NULL
+    SELECT indrelid, found.*
+    FROM snowflake_internal.narrow_indexes(job) id JOIN pg_index ON indexrelid = id
+    LEFT JOIN pg_constraint c ON (conrelid, conindid) = (indrelid, id) AND contype IN ('p', 'u', 'x'), LATERAL (
+        SELECT format('its constraint %I %s', conname, CASE contype WHEN 'x' THEN 'is an exclusion' ELSE 'is deferrable' END),
+               format('Run ALTER TABLE %1$s DROP CONSTRAINT %2$I, and afterwards ALTER TABLE %1$s ADD CONSTRAINT %2$I %3$s',
+                      indrelid::regclass, conname, pg_get_constraintdef(c.oid))
+        WHERE (indisexclusion OR NOT indimmediate) AND conparentid = 0
+        UNION ALL
+        SELECT format('index %s is invalid', id::regclass), 'Drop it, or build it again' WHERE NOT indisvalid
+    ) found
 $$;
 
 CREATE FUNCTION snowflake_internal.foreign_key_obstacles(job snowflake_internal.job)
 RETURNS TABLE (rel regclass, obstacle text, remedy text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT conrelid, format('its foreign key %I %s', conname, reason),
-           'Drop that, and create it again afterwards'
-    FROM snowflake_internal.narrow_foreign_keys(job) id JOIN pg_constraint ON oid = id,
-         LATERAL (SELECT CASE
-             WHEN 'p' IN (snowflake_internal.relkind_of('pg_class', conrelid),
-                          snowflake_internal.relkind_of('pg_class', confrelid))
-             THEN 'involves a partitioned table'
-             WHEN NOT (SELECT bool_and(has_column_privilege(confrelid, num, 'REFERENCES'))
-                       FROM unnest(confkey) num)
-             THEN format('needs REFERENCES on %s, which you lack', confrelid::regclass) END) found (reason)
-    WHERE reason IS NOT NULL AND conparentid = 0
+    SELECT conrelid, format('its foreign key %I needs REFERENCES on %s, which you lack', conname, confrelid::regclass),
+           'Have its owner grant that'
+    FROM pg_constraint
+    WHERE oid = ANY ((job).foreign_keys) AND conparentid = 0
+      AND NOT (SELECT bool_and(has_column_privilege(confrelid, num, 'REFERENCES')) FROM unnest(confkey) num)
 $$;
 
--- A subscriber stops at a column that it lacks.  Before PostgreSQL 15 there is no
--- field for a list of columns, so we look for it by name.  With such a list, a
--- table whose replica identity is the whole row refuses every update.
+-- A subscriber stops at a column that it lacks.  We cannot see subscribers, so the user says
+-- in the publication's comment that they are ready.  Before PostgreSQL 15 there is no field
+-- for a list of columns, so we look for it by name.
 CREATE FUNCTION snowflake_internal.publication_obstacles(job snowflake_internal.job)
 RETURNS TABLE (rel regclass, obstacle text, remedy text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT rel, format('publication %I would send its shadows to the subscribers', pubname),
-           CASE WHEN relreplident <> 'f' THEN 'Publish it with a list of its columns' END
-    FROM snowflake_internal.narrow_tables(job) rel
-    JOIN pg_class c ON c.oid = rel
-    JOIN pg_namespace n ON n.oid = relnamespace
-    JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname)
-    JOIN pg_publication p USING (pubname)
-    WHERE relreplident = 'f'
-       OR NOT EXISTS (SELECT FROM pg_publication_rel r
-                      WHERE (prrelid, prpubid) = (rel, p.oid) AND to_jsonb(r) ->> 'prattrs' IS NOT NULL)
-$$;
-
--- A definition can come to name a shadow through SELECT *, or a list of aliases.
-CREATE FUNCTION snowflake_internal.dependent_obstacles(job snowflake_internal.job)
-RETURNS SETOF snowflake_internal.blocker
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('Materialized view %s would have to be refreshed during the swap.', view),
-           'Drop it, and create it again afterwards.'
-    FROM snowflake_internal.filled_views(job) view
+    WITH published AS MATERIALIZED (
+        SELECT c.oid::regclass AS rel, p.oid AS publication, pubname, pubupdate,
+               (NULL, NULL, NULL, NULL, p.tableoid, p.oid, 0)::snowflake_internal.suspect AS as_suspect
+        FROM snowflake_internal.narrow_tables(job) rel
+        JOIN pg_class c ON c.oid = rel
+        JOIN pg_namespace n ON n.oid = relnamespace
+        JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname)
+        JOIN pg_publication p USING (pubname)
+    )
+    SELECT member, found.*
+    FROM published, snowflake_internal.family(rel) member JOIN pg_class c ON c.oid = member AND relkind = 'r', LATERAL (
+        -- With a list of columns it would refuse every update, and without one its subscribers would miss rows.
+        SELECT format('publication %I finds its rows by all of their columns', pubname),
+               'Give it a primary key, and make that its replica identity'
+        WHERE relreplident = 'f'
+        UNION ALL
+        SELECT format('the copy updates its rows, for which publication %I needs a replica identity', pubname),
+               'Give it a primary key'
+        WHERE pubupdate AND relreplident <> 'f' AND NOT EXISTS (
+            SELECT FROM pg_index
+            WHERE indrelid = member AND (indisreplident OR indisprimary AND indimmediate AND relreplident = 'd'))
+    ) found
     UNION ALL
-    SELECT format('The definition of %s relies on the order or number of columns.',
-                  snowflake_internal.describe(d)),
-           'Drop that, and create it again afterwards.'
-    FROM snowflake_internal.in_creation_order(job) o (d, statements)
-    WHERE CASE WHEN strpos(statements[1], '_snowflake') > 0
-               THEN EXISTS (SELECT FROM unnest((job).narrow)
-                            WHERE strpos(statements[1], quote_ident(snowflake_internal.shadow_name(col))) > 0) END
+    SELECT rel, format('publication %I would send its shadows to the subscribers', pubname),
+           format('On each subscriber, widen the table and run ALTER TABLE %s %s.  Then run here %s', rel,
+                  (SELECT string_agg(format('ADD %I %s', snowflake_internal.shadow_name(col), wide_type), ', ')
+                   FROM unnest((job).narrow) n WHERE n.rel = published.rel),
+                  snowflake_internal.dismissal(as_suspect))
+    FROM published
+    WHERE NOT snowflake_internal.is_dismissed(as_suspect)
+      AND NOT EXISTS (SELECT FROM pg_publication_rel r
+                      WHERE (prrelid, prpubid) = (rel, publication) AND to_jsonb(r) ->> 'prattrs' IS NOT NULL)
 $$;
 
 CREATE FUNCTION snowflake_internal.online_blockers(job snowflake_internal.job)
@@ -123,11 +130,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Table %s cannot be changed online, because %s.', rel, obstacle),
            coalesce(remedy || '.', snowflake_internal.offline_remedy(job))
     FROM (
-        -- A partition would only repeat what is said of its root.
         SELECT rel, o.*
         FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.table_obstacles(rel) o
-        WHERE rel = coalesce(pg_partition_root(rel), rel)
-          AND rel NOT IN (SELECT snowflake_internal.hook_explained_relations())
+        WHERE rel NOT IN (SELECT snowflake_internal.hook_explained_relations())
         UNION ALL
         SELECT n.rel, o.*
         FROM unnest((job).narrow) n, snowflake_internal.column_obstacles(
@@ -145,7 +150,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM snowflake_internal.owner_blockers(ARRAY(
         SELECT rel FROM snowflake_internal.remade_constraints(job)))
     UNION ALL
-    SELECT * FROM snowflake_internal.dependent_obstacles(job)
+    SELECT format('Materialized view %s would have to be filled again during the swap.', view),
+           format('Run REFRESH MATERIALIZED VIEW %1$s WITH NO DATA, and afterwards REFRESH MATERIALIZED VIEW %1$s.', view)
+    FROM snowflake_internal.filled_views(job) view
+    UNION ALL
+    SELECT * FROM snowflake_internal.tree_blockers(job)
+    UNION ALL
+    SELECT * FROM snowflake_internal.body_blockers(job)
     UNION ALL
     SELECT b.* FROM unnest((job).narrow), snowflake_internal.identity_blockers(rel, num) b
 $$;

@@ -3,17 +3,18 @@
 -- The copy goes through the table page by page, and commits each batch.  A row
 -- that the application moves meanwhile is filled by that very write.
 
+-- "leaf" is the table or partition that is being copied.
 CREATE TYPE snowflake_internal.copy_progress AS (
-    next_page bigint, pages bigint, batch_pages integer, rows_copied bigint,
-    report_at timestamptz, pause interval, done boolean);
+    record regclass, leaf regclass, next_page bigint, pages bigint, batch_pages integer, rows_copied bigint,
+    moved_at timestamptz, report_at timestamptz, pause interval, done boolean);
 
 -- The triggers and rules that the copy's UPDATE would fire.  One with a list of
 -- columns cannot name a shadow, but any update counts as one of a generated column.
-CREATE FUNCTION snowflake_internal.update_actions(relation regclass)
+CREATE FUNCTION snowflake_internal.update_actions(relation regclass, firing text[] DEFAULT '{O, A, R}')
 RETURNS TABLE (kind text, name name, state "char")
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-    WHERE tgrelid = relation AND NOT tgisinternal AND tgenabled <> 'D'
+    WHERE tgrelid = relation AND NOT tgisinternal AND tgenabled::text = ANY (firing)
       AND tgtype & 16 <> 0 -- the bit for UPDATE
       AND (cardinality(tgattr) = 0
            OR EXISTS (SELECT FROM pg_attribute
@@ -21,7 +22,7 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
       AND NOT snowflake_internal.is_filler(proname)
     UNION ALL
     SELECT 'RULE', rulename, ev_enabled FROM pg_rewrite
-    WHERE ev_class = relation AND ev_type = '2' AND ev_enabled <> 'D' -- '2' is UPDATE
+    WHERE ev_class = relation AND ev_type = '2' AND ev_enabled::text = ANY (firing) -- '2' is UPDATE
 $$;
 
 -- Without the library loaded, the setting is text as the user wrote it.
@@ -31,26 +32,41 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                           '^([0-9. ]*)$', E'0\\1 ms')::interval
 $$;
 
+-- Keeps ordinary triggers and rules from firing in this transaction, if the caller has that right.
+CREATE FUNCTION snowflake_internal.act_as_replica() RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_catalog.set_config('session_replication_role', 'replica', true);
+    RETURN true;
+EXCEPTION WHEN insufficient_privilege THEN
+    RETURN false;
+END
+$$;
+
+-- How long to rest after a batch that took this long, so that replicas can catch up.  One may
+-- be behind on purpose, so the rest has a bound.  A role without pg_read_all_stats sees no lag.
+CREATE FUNCTION snowflake_internal.lag_pause(took interval) RETURNS interval
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT greatest(took, interval '10 ms') * least(10, extract(epoch FROM max(replay_lag)))::float8
+            FROM pg_stat_get_wal_senders() HAVING max(replay_lag) > interval '1 s');
+END
+$$;
+
 -- Fills the shadows in some pages, and returns how many rows it changed.
 --
--- Only a superuser can keep triggers from firing in one session.  So we disable
--- them and enable them again within our transaction.  Nobody else sees that, as
--- the lock that it needs keeps out their writes until we commit.
-CREATE FUNCTION snowflake_internal.copy_pages(relation regclass, first bigint, count integer, path text)
+-- We disable the triggers and rules that would still fire, and enable them again within our
+-- transaction.  Nobody else sees that, as its lock keeps out their writes until we commit.
+CREATE FUNCTION snowflake_internal.copy_pages(relation regclass, first bigint, count integer,
+    disable text[], enable text[])
 RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    disable text[];
-    enable text[];
     update text;
     start tid := format('(%s,0)', first);
     stop tid := format('(%s,0)', first + count);
     copied bigint;
 BEGIN
-    SELECT array_agg(snowflake_internal.firing_statement(relation, kind, name, 'D')),
-           array_agg(snowflake_internal.firing_statement(relation, kind, name, state))
-    INTO disable, enable FROM snowflake_internal.update_actions(relation);
-
     -- The shadow's constraint leaves it no other value than its column's, or NULL.
     SELECT format('UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.>=) $1'
                   ' AND ctid OPERATOR(pg_catalog.<) $2 AND (%s)', relation,
@@ -63,10 +79,10 @@ BEGIN
             HINT = 'Ask for the plan again, and run what it returns.';
     END IF;
 
-    PERFORM snowflake_internal.run(coalesce(disable, '{}'));
+    PERFORM snowflake_internal.run(disable);
 
     -- The functions in the table's checks and indexes may need the caller's path.
-    PERFORM set_config('search_path', path, true);
+    PERFORM set_config('search_path', snowflake_internal.callers_path(), true);
     EXECUTE update USING start, stop;
     GET DIAGNOSTICS copied = ROW_COUNT;
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
@@ -77,31 +93,65 @@ BEGIN
 END
 $$;
 
--- Copies one batch, and sizes the next so that it takes about 25 ms.
-CREATE FUNCTION snowflake_internal.copy_batch(
-    relation regclass, progress snowflake_internal.copy_progress, path text)
+-- Moves on to the next partition that has rows to fill.  One that is added later has none.
+CREATE FUNCTION snowflake_internal.next_leaf(relation regclass, progress snowflake_internal.copy_progress)
 RETURNS snowflake_internal.copy_progress
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    progress.leaf := min(oid) FROM snowflake_internal.family(relation) member JOIN pg_class ON oid = member
+                     WHERE relkind = 'r' AND oid > coalesce(progress.leaf::oid, 0);
+    progress.next_page := 0;
+    progress.rows_copied := 0;
+    progress.pages := pg_relation_size(progress.leaf) / current_setting('block_size')::integer;
+    progress.pause := '0';
+    progress.done := progress.leaf IS NULL;
+    RETURN progress;
+END
+$$;
+
+-- Copies one batch, and sizes the next so that it takes about 25 ms.
+CREATE FUNCTION snowflake_internal.copy_batch(relation regclass, progress snowflake_internal.copy_progress)
+RETURNS snowflake_internal.copy_progress
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    mode text := CASE (SELECT min(kind) FROM snowflake_internal.update_actions(relation))
-                     WHEN 'RULE' THEN 'ACCESS EXCLUSIVE'
-                     WHEN 'TRIGGER' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ROW EXCLUSIVE' END;
+    patience interval := nullif(current_setting('lock_timeout')::interval, '0');
+    firing text[] := '{O, A, R}';
+    disable text[];
+    enable text[];
+    mode text;
     started timestamptz;
     took interval;
 BEGIN
-    IF progress.pages IS NULL THEN
+    IF progress.done IS NULL THEN
         PERFORM snowflake_internal.require_own_table(relation);
-        progress := (0, pg_relation_size(relation) / current_setting('block_size')::integer,
-                     8, 0, clock_timestamp() + interval '5 s');
+        progress.record := id FROM snowflake_internal.job_records()
+            WHERE relation IN (SELECT rel FROM unnest(columns)) AND has_sequence_privilege(id, 'UPDATE') LIMIT 1;
+        progress.batch_pages := 8;
+        progress.moved_at := clock_timestamp();
+        progress.report_at := clock_timestamp() + interval '5 s';
+        RETURN snowflake_internal.next_leaf(relation, progress);
     END IF;
 
-    PERFORM snowflake_internal.lock_all(ARRAY[relation], mode);
+    IF EXISTS (SELECT FROM snowflake_internal.update_actions(progress.leaf)) THEN
+        firing := CASE WHEN snowflake_internal.act_as_replica() THEN '{A, R}' ELSE firing END;
+        SELECT array_agg(snowflake_internal.firing_statement(progress.leaf, kind, name, 'D')),
+               array_agg(snowflake_internal.firing_statement(progress.leaf, kind, name, state)),
+               CASE min(kind) WHEN 'RULE' THEN 'ACCESS EXCLUSIVE' WHEN 'TRIGGER' THEN 'SHARE ROW EXCLUSIVE' END
+        INTO disable, enable, mode FROM snowflake_internal.update_actions(progress.leaf, firing);
+    END IF;
+    PERFORM snowflake_internal.lock_all(ARRAY[progress.leaf], coalesce(mode, 'ROW EXCLUSIVE'));
+
+    -- The partition may have been dropped or detached.
+    IF progress.leaf <> relation AND pg_partition_root(progress.leaf) IS DISTINCT FROM pg_partition_root(relation) THEN
+        RETURN snowflake_internal.next_leaf(relation, progress);
+    END IF;
+
     started := clock_timestamp();
     BEGIN
         -- The application may hold a row that we need, and be about to need ours.
         PERFORM snowflake_internal.limit_lock_waits(snowflake_internal.lock_budget('20 ms'));
         progress.rows_copied := progress.rows_copied
-            + snowflake_internal.copy_pages(relation, progress.next_page, progress.batch_pages, path);
+            + snowflake_internal.copy_pages(progress.leaf, progress.next_page, progress.batch_pages, disable, enable);
         progress.next_page := progress.next_page + progress.batch_pages;
 
         -- Pages that an earlier run has filled go quickly, so the size has a bound.
@@ -110,20 +160,34 @@ BEGIN
                                      ELSE progress.batch_pages * 3 / 4 + 1 END;
 
         -- If we have kept writers out, they get at least as long as we had.
-        progress.pause := CASE mode WHEN 'ROW EXCLUSIVE' THEN interval '0' ELSE took END;
+        progress.pause := greatest(CASE WHEN mode IS NULL THEN '0' ELSE took END, snowflake_internal.lag_pause(took))
+                          + snowflake_internal.copy_pause();
+        progress.moved_at := clock_timestamp() + progress.pause;
     EXCEPTION WHEN lock_not_available THEN
+        IF clock_timestamp() > progress.moved_at + patience THEN
+            RAISE lock_not_available USING
+                MESSAGE = format('could not lock a row of %s within lock_timeout', progress.leaf),
+                HINT = 'Look in pg_stat_activity for a long transaction that uses it, then try again.';
+        END IF;
         progress.batch_pages := (progress.batch_pages + 1) / 2;
         progress.pause := interval '20 ms';
     END;
 
-    progress.pause := progress.pause + snowflake_internal.copy_pause();
-    progress.done := progress.next_page >= progress.pages;
-    IF progress.done OR clock_timestamp() > progress.report_at THEN
-        RAISE NOTICE 'copying %: % done, % rows filled', relation,
-            least(100, 100 * progress.next_page / greatest(progress.pages, 1)) || '%',
+    -- A crash may lose the last batches, which the validation would notice.  But we must
+    -- not outrun a standby that the application's commits wait for.
+    IF current_setting('synchronous_standby_names') = '' THEN
+        SET LOCAL synchronous_commit = off;
+    END IF;
+
+    PERFORM setval(progress.record, 1000 * progress.leaf::oid::bigint
+                                    + least(999, 1000 * progress.next_page / greatest(progress.pages, 1)));
+    IF progress.next_page >= progress.pages OR clock_timestamp() > progress.report_at THEN
+        RAISE NOTICE 'copying %: % done, % rows filled', progress.leaf,
+            CASE WHEN progress.next_page >= progress.pages THEN 100 ELSE 100 * progress.next_page / progress.pages END || '%',
             progress.rows_copied;
         progress.report_at := clock_timestamp() + interval '5 s';
     END IF;
-    RETURN progress;
+    RETURN CASE WHEN progress.next_page >= progress.pages THEN snowflake_internal.next_leaf(relation, progress)
+                ELSE progress END;
 END
 $$;

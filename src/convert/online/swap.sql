@@ -1,46 +1,4 @@
--- Putting the shadows in the place of the narrow columns, in one short transaction.
---
--- The constraints come back as NOT VALID, which needs no scan, and are validated
--- afterwards.  Until then a mark at the start of its comment tells such a
--- constraint from one that the user has left unvalidated.  New statistics objects
--- carry the same mark until they have been analyzed.
-
-CREATE FUNCTION snowflake_internal.pending_mark() RETURNS text
-IMMUTABLE RETURN '(snowflake_convert_plan() has yet to finish with this) ';
-
-CREATE FUNCTION snowflake_internal.marking(class regclass, id oid) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('COMMENT ON %s IS %L', snowflake_internal.object_name(class, id),
-                  concat(snowflake_internal.pending_mark(),
-                         replace(snowflake_internal.comment_of(class, id),
-                                 snowflake_internal.pending_mark(), '')))
-$$;
-
--- The marked objects of a table, each with the comment that it had before.
-CREATE FUNCTION snowflake_internal.marked(relation regclass)
-RETURNS TABLE (class regclass, id oid, name name, comment text)
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT class, id, name, substr(comment, length(mark) + 1)
-    FROM (SELECT tableoid, oid, conname FROM pg_constraint WHERE conrelid = relation
-          UNION ALL
-          SELECT tableoid, oid, stxname FROM pg_statistic_ext WHERE stxrelid = relation
-         ) objects (class, id, name),
-         snowflake_internal.comment_of(class, id) comment, snowflake_internal.pending_mark() mark
-    WHERE starts_with(comment, mark)
-$$;
-
--- The foreign keys and CHECK constraints that the swap makes anew.
-CREATE FUNCTION snowflake_internal.remade_constraints(job snowflake_internal.job)
-RETURNS TABLE (id oid, rel regclass, name name, is_valid boolean)
-LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT oid, conrelid, conname, convalidated
-    FROM (SELECT snowflake_internal.narrow_foreign_keys(job)
-          UNION SELECT snowflake_internal.on_narrow_columns(job, 'pg_constraint')) found (id)
-    JOIN pg_constraint ON oid = id
-    WHERE contype IN ('f', 'c')
-      AND oid NOT IN (SELECT constraint_id FROM snowflake_internal.shadows(conrelid))
-    ORDER BY oid
-$$;
+-- Putting the shadows in the place of the narrow columns, in one short transaction for each part.
 
 -- From PostgreSQL 18 on, NOT NULL is a constraint with a name and a comment.
 CREATE FUNCTION snowflake_internal.not_null_statements(n snowflake_internal.narrow_column)
@@ -83,60 +41,48 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE seqrelid = sequence AND (attrelid, attnum) = ((n).rel, (n).num)
 $$;
 
--- Dropping the narrow column drops its indexes, constraints and statistics too.
-CREATE FUNCTION snowflake_internal.exchange(n snowflake_internal.narrow_column) RETURNS text[]
+-- Dropping the narrow columns drops their indexes and statistics too.  A partition follows its
+-- root in that, but has a default and settings of its own.
+CREATE FUNCTION snowflake_internal.exchange(job snowflake_internal.job) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(SELECT unnest(CASE WHEN is_identity THEN snowflake_internal.identity_transfer(n, sequence)
-                                    ELSE ARRAY[format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, (n).rel, shadow)] END)
-                 FROM snowflake_internal.owned_sequences((n).rel, (n).num))
-           || ARRAY[format('ALTER TABLE %s DROP %I', (n).rel, (n).col),
-                    format('ALTER TABLE %s RENAME %I TO %I', (n).rel, shadow, (n).col),
-                    snowflake_internal.default_statement((n).rel, (n).num)]
-           || (SELECT after FROM snowflake_internal.not_null_statements(n))
-           || snowflake_internal.column_settings((n).rel, (n).num)
-    FROM snowflake_internal.shadow_name((n).col) shadow
-$$;
-
-CREATE FUNCTION snowflake_internal.index_adoption(old regclass, built regclass) RETURNS text[]
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY[format('ALTER INDEX %s RENAME TO %I', built, relname),
-                 'ALTER TABLE ' || conrelid::regclass || ' ADD CONSTRAINT ' || quote_ident(conname)
-                 || CASE contype WHEN 'p' THEN ' PRIMARY KEY' ELSE ' UNIQUE' END
-                 || ' USING INDEX ' || quote_ident(relname),
-                 snowflake_internal.comment_statement('pg_constraint', c.oid),
-                 snowflake_internal.comment_statement('pg_class', old)]
-           || snowflake_internal.index_settings(old)
-    FROM pg_class i JOIN pg_index ON indexrelid = i.oid
-    LEFT JOIN pg_constraint c ON (conrelid, conindid) = (indrelid, old) AND contype IN ('p', 'u')
-    WHERE i.oid = old
+                                    ELSE ARRAY[format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, rel,
+                                                      snowflake_internal.shadow_name(col))] END)
+                 FROM unnest((job).narrow) n, snowflake_internal.owned_sequences(rel, num))
+        || ARRAY(SELECT format('REVOKE ALL (%I) ON %s FROM %s', shadow, rel, snowflake_internal.role_name(grantee))
+                 FROM snowflake_internal.narrow_tables(job) rel, snowflake_internal.shadows(rel)
+                 JOIN pg_attribute ON attnum = shadow_num, aclexplode(attacl)
+                 WHERE attrelid = rel)
+        || ARRAY(SELECT unnest(ARRAY[format('ALTER TABLE %s DROP %I', rel, col),
+                                     format('ALTER TABLE %s RENAME %I TO %I', rel, snowflake_internal.shadow_name(col), col)]
+                               || (SELECT after FROM snowflake_internal.not_null_statements(n)))
+                 FROM unnest((job).narrow) n WHERE parents = 0)
+        || ARRAY(SELECT unnest(snowflake_internal.default_statement(rel, num) || snowflake_internal.column_settings(rel, num))
+                 FROM unnest((job).narrow))
 $$;
 
 CREATE FUNCTION snowflake_internal.swap_statements(job snowflake_internal.job) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
-    SELECT snowflake_internal.removal(job)
-        || ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', rel, name)
-                 FROM snowflake_internal.remade_constraints(job))
+    WITH constraints AS MATERIALIZED (SELECT * FROM snowflake_internal.remade_constraints(job))
+    SELECT ARRAY(SELECT regexp_replace(statement, ' CONCURRENTLY', '')
+                 FROM snowflake_internal.shadow_indexes(job) WHERE built IS NULL)
+        || CASE WHEN (job).dependents <> '{}' THEN snowflake_internal.removal(job) END
+        || ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', rel, name) FROM constraints)
         || ARRAY(SELECT snowflake_internal.sequence_widening(unnest((job).sequences)))
-        || ARRAY(SELECT before FROM unnest((job).narrow) n, snowflake_internal.not_null_statements(n))
-        || ARRAY(SELECT unnest(snowflake_internal.filler_removal(rel))
-                 FROM snowflake_internal.narrow_tables(job) rel)
-        || ARRAY(SELECT unnest(snowflake_internal.exchange(n)) FROM unnest((job).narrow) n)
-        || ARRAY(SELECT unnest(snowflake_internal.index_adoption(old, built))
-                 FROM snowflake_internal.shadow_indexes(job))
-        || ARRAY(SELECT unnest(ARRAY[
-                     format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', rel, name,
-                            snowflake_internal.recast(job, 'pg_constraint', id, pg_get_constraintdef(id)),
-                            CASE WHEN is_valid THEN ' NOT VALID' END),
-                     CASE WHEN is_valid THEN snowflake_internal.marking('pg_constraint', id)
-                          ELSE snowflake_internal.comment_statement('pg_constraint', id) END])
-                 FROM snowflake_internal.remade_constraints(job))
+        || ARRAY(SELECT before FROM unnest((job).narrow) n, snowflake_internal.not_null_statements(n) WHERE parents = 0)
+        || ARRAY(SELECT unnest(snowflake_internal.filler_removal(rel)) FROM snowflake_internal.narrow_roots(job) rel)
+        || snowflake_internal.exchange(job)
+        || snowflake_internal.index_adoption(job)
+        || ARRAY(SELECT unnest(snowflake_internal.constraint_statements(job, id)) FROM constraints)
         || ARRAY(SELECT unnest(snowflake_internal.recast(job, 'pg_statistic_ext', id, statements[1]) || statements[2:]
                                || snowflake_internal.marking('pg_statistic_ext', id))
                  FROM snowflake_internal.on_narrow_columns(job, 'pg_statistic_ext') id,
                       snowflake_internal.statistics_statements(id) statements)
-        || snowflake_internal.switch_statements(job)
-        || snowflake_internal.recreation(job)
+        || ARRAY(SELECT unnest((snowflake_internal.by_name(job, d, statements[1])).definition || statements[2:]
+                               || snowflake_internal.comment_statement((d).class, (d).id))
+                 FROM snowflake_internal.in_creation_order(job) o (d, statements) WHERE (job).dependents <> '{}')
+        || snowflake_internal.recompilation(job)
 $$;
 
 -- A plan goes on after a failed step unless its client stops it, and the schema
@@ -151,7 +97,7 @@ DECLARE
                           WHERE s.col = n.col AND s.copied)
         UNION ALL
         SELECT format('Index %s has no valid shadow index.', old)
-        FROM snowflake_internal.shadow_indexes(job) WHERE built IS NULL
+        FROM snowflake_internal.shadow_indexes(job) WHERE built IS NULL AND NOT snowflake_internal.is_small_partition(rel)
         UNION ALL
         SELECT format('Index %s has no use.', snowflake_internal.useless_indexes(job))
     ) found (sentence);
@@ -198,5 +144,82 @@ BEGIN
         END IF;
         PERFORM pg_sleep(0.05);
     END LOOP;
+END
+$$;
+
+-- Makes sure that the whole job can be swapped, before any part of it is.
+CREATE FUNCTION snowflake_internal.begin_swap(relations regclass[], layout text, also text[])
+RETURNS snowflake_internal.job
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
+DECLARE
+    job snowflake_internal.job := snowflake_internal.resumed_job(
+        snowflake_internal.named_keys(relations), snowflake_internal.named_columns(also), layout);
+BEGIN
+    PERFORM snowflake_internal.require_ready(job);
+    PERFORM snowflake_internal.review(job, online => true, aloud => false);
+    PERFORM snowflake_internal.wait_for_old_snapshots(job);
+
+    -- A job that release 0.2.0 began has no record.
+    IF NOT EXISTS (SELECT FROM snowflake_internal.records_on(job.columns)) THEN
+        PERFORM snowflake_internal.write_record(job);
+    END IF;
+    RETURN job;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.swap_part(job snowflake_internal.job, roots regclass[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
+DECLARE
+    part snowflake_internal.job;
+    statements text[];
+    has_changed boolean := false;
+BEGIN
+    LOOP
+        BEGIN
+            part := snowflake_internal.part_of(job, roots);
+            PERFORM snowflake_internal.require_ready(part);
+
+            -- The whole job has been reviewed, but a view may have come since.
+            IF has_changed OR part.dependents <> '{}' THEN
+                PERFORM snowflake_internal.refuse_if_blocked(part, online => true);
+            END IF;
+            statements := snowflake_internal.swap_statements(part);
+            RAISE SQLSTATE 'SF000'; -- Printing has taken weak locks.
+        EXCEPTION WHEN SQLSTATE 'SF000' THEN
+            EXIT WHEN snowflake_internal.lock_job(part);
+            has_changed := true;
+        END;
+    END LOOP;
+    PERFORM snowflake_internal.run(statements);
+END
+$$;
+
+-- Returns the job with only the keys that are still to be switched.  None may be while a
+-- reference that has come meanwhile is narrow.
+CREATE FUNCTION snowflake_internal.end_swap(job snowflake_internal.job) RETURNS snowflake_internal.job
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    job := snowflake_internal.resumed_job(job.keys, job.also, job.layout);
+    PERFORM snowflake_internal.require_ready(job);
+
+    -- These are the narrow sequences of columns that were wide already.
+    IF job.sequences <> '{}' THEN
+        PERFORM snowflake_internal.lock_all(job.sequences, 'ACCESS EXCLUSIVE');
+        PERFORM snowflake_internal.run(ARRAY(SELECT snowflake_internal.sequence_widening(unnest(job.sequences))));
+    END IF;
+    job.keys := ARRAY(SELECT (rel, col)::snowflake_internal.column_ref FROM unnest(job.changing) WHERE rel = root);
+    RETURN job;
+END
+$$;
+
+-- On a wide key, the offline way changes only the default.
+CREATE FUNCTION snowflake_internal.switch_key(job snowflake_internal.job, key snowflake_internal.column_ref) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    job.keys := ARRAY[key];
+    job.columns := job.keys;
+    PERFORM snowflake_internal.carry_out(snowflake_internal.analyze_columns(job), follow_ties => false);
 END
 $$;
