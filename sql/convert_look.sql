@@ -23,6 +23,13 @@ CREATE TABLE capped (id bigint GENERATED ALWAYS AS IDENTITY (MAXVALUE 100));
 CREATE TABLE cycling (id bigint GENERATED ALWAYS AS IDENTITY (MAXVALUE 100 CYCLE));
 CREATE TABLE parted (id bigserial) PARTITION BY HASH (id);
 CREATE TABLE part PARTITION OF parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+CREATE SEQUENCE numbers;
+CREATE SEQUENCE old_style AS int;
+CREATE DOMAIN numbered AS bigint DEFAULT nextval('numbers');
+CREATE TABLE odd (with_cast bigint DEFAULT nextval('numbers')::int, by_name int DEFAULT nextval('old_style'::text),
+                  by_domain numbered, by_application int);
+CREATE SEQUENCE owned OWNED BY odd.by_application;
+SELECT FROM setval('numbers', 2000000000) a, setval('old_style', 2000000000) b;
 SELECT FROM setval('nearly_full_id_seq', 2147300000) a, setval('referenced_id_seq', 30000) b,
             setval('half_widened_id_seq', 1073741824) c, setval('downward_id_seq', -16384) d,
             setval('capped_id_seq', 80) e, setval('cycling_id_seq', 99) f;
@@ -52,7 +59,7 @@ CREATE TABLE late (id int REFERENCES drawn);
 SELECT used, next_step FROM snowflake_keys WHERE (relation, column_name) = ('drawn'::regclass, 'id');
 SELECT severity FROM snowflake_check() WHERE problem ~ 's.late.id';
 DROP TABLE fresh, nearly_full, restarted, referenced, reference, half_widened, downward, capped, cycling, parted,
-    drawn, late;
+    odd, drawn, late;
 
 -- Suspects.
 CREATE TABLE accounts (id serial PRIMARY KEY, name text, balance int, parent_id int);
@@ -72,6 +79,8 @@ CREATE POLICY harmless ON notes USING (coalesce(stars, 0) > 0 AND holder > 0);
 CREATE VIEW counted AS SELECT holder, count(*)::int FROM notes GROUP BY 1;
 CREATE FUNCTION tenant() RETURNS integer LANGUAGE sql AS $$ SELECT current_setting('app.tenant')::int $$;
 CREATE POLICY called ON accounts USING (id = tenant());
+CREATE FUNCTION wide_tenant() RETURNS bigint LANGUAGE sql AS $$ SELECT current_setting('app.tenant')::int $$;
+CREATE POLICY called_too ON accounts USING (id = wide_tenant());
 CREATE FUNCTION newest() RETURNS integer LANGUAGE sql AS 'SELECT max(id) FROM accounts';
 CREATE FUNCTION serialize() RETURNS trigger LANGUAGE plpgsql
 AS 'BEGIN PERFORM pg_advisory_xact_lock(7, NEW.id); RETURN NEW; END';

@@ -183,7 +183,8 @@ BEGIN
             PERFORM snowflake_internal.require_own_table(whole);
             filled := coalesce(filled, ARRAY(SELECT snowflake_internal.filled_columns()));
             names := ARRAY(SELECT col FROM unnest(filled)
-                           WHERE rel = snowflake_internal.root_of(whole)
+                           WHERE (rel = whole OR rel IN (SELECT inhparent FROM pg_inherits WHERE inhrelid = whole)
+                                  OR rel = snowflake_internal.root_of(whole))
                              AND snowflake_internal.wide_type(type) IS NOT NULL);
             IF names = '{}' THEN
                 RAISE invalid_parameter_value USING
@@ -191,6 +192,9 @@ BEGIN
                     HINT = 'Name the column, as table.column.';
             END IF;
             columns := columns || ARRAY(SELECT (whole, unnest(names))::snowflake_internal.column_ref);
+        ELSIF prefix IS NOT NULL AND names = '{}' THEN
+            RAISE undefined_column USING
+                MESSAGE = format('column "%s" of table %s does not exist', parts[cardinality(parts)], prefix);
         ELSIF prefix IS NOT NULL THEN
             columns := columns || snowflake_internal.own_integer(
                 prefix, CASE cardinality(names) WHEN 1 THEN names[1] ELSE parts[cardinality(parts)] END,
@@ -199,7 +203,7 @@ BEGIN
             RAISE undefined_table USING
                 MESSAGE = format('%L names no table, and no column of one', target),
                 HINT = 'Write table or table.column, with its schema unless that is in the search_path.  '
-                       'A name with capitals needs double quotes.';
+                       'A name with capitals needs double quotes, as in ARRAY[''"Order"''].';
         END IF;
     END LOOP;
     RETURN columns;

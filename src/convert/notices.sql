@@ -10,14 +10,15 @@ CREATE FUNCTION snowflake_internal.has_own_recent_ids(key snowflake_internal.key
 RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    found_one boolean;
+    id bigint;
 BEGIN
-    EXECUTE format('SELECT EXISTS (SELECT FROM (SELECT %1$I FROM %2$s WHERE %1$I IS NOT NULL'
-                   '                            ORDER BY 1 DESC LIMIT 10000) largest (id)'
-                   '  WHERE snowflake_internal.time_of(id, $1) > now() - interval ''1 day'''
-                   '    AND snowflake_internal.has_own_number(id, $1))', key.col, key.rel)
-    INTO found_one USING layout;
-    RETURN found_one;
+    FOR id IN EXECUTE format('SELECT %1$I FROM %2$s WHERE %1$I IS NOT NULL ORDER BY 1 DESC LIMIT 1000', key.col, key.rel) LOOP
+        EXIT WHEN snowflake_internal.time_of(id, layout) <= now() - interval '1 day';
+        IF snowflake_internal.time_of(id, layout) IS NOT NULL AND snowflake_internal.has_own_number(id, layout) THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
 END
 $$;
 

@@ -75,7 +75,7 @@ BEGIN
                 WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR cannot_coerce THEN
                     blockers := blockers || (
                         format('With bigint columns, %s cannot be created again: %s.', trial.object, SQLERRM),
-                        'Make what it calls take a bigint, or drop it.')::snowflake_internal.blocker;
+                        'Make it, or what it calls, use bigint; or drop it, and create it again afterwards.')::snowflake_internal.blocker;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
                     NULL; -- It misses a view that failed above, or the primary key.
             END;

@@ -202,7 +202,7 @@ BEGIN
 
         RETURN QUERY
         SELECT format('Row-level security could hide the largest key of %s.', key.rel),
-               format('Run ALTER TABLE %s NO FORCE ROW LEVEL SECURITY, and force it again afterwards.',
+               format('In one transaction, run ALTER TABLE %s NO FORCE ROW LEVEL SECURITY, convert, and force it again.',
                       key.rel)
         WHERE row_security_active(key.rel);
         CONTINUE WHEN FOUND;

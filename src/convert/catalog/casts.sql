@@ -6,7 +6,8 @@
 
 -- An object's expressions as the catalogs store them.  Reading these takes no lock.
 CREATE FUNCTION snowflake_internal.tree_of(class regclass, id oid) RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN CASE class
         WHEN 'pg_attrdef'::regclass THEN (SELECT adbin::text FROM pg_attrdef WHERE oid = id)

@@ -42,37 +42,60 @@ $$;
 -- The sequences that a column owns, as a serial or an identity column.
 CREATE FUNCTION snowflake_internal.owned_sequences(relation regclass, num smallint)
 RETURNS TABLE (sequence regclass, is_identity boolean)
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT objid, deptype = 'i' FROM pg_depend
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT objid::regclass, deptype = 'i' FROM pg_depend
     WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, relation, num)
       AND CASE WHEN classid = 'pg_class'::regclass
-               THEN (SELECT relkind = 'S' FROM pg_class WHERE oid = objid) END
+               THEN (SELECT relkind = 'S' FROM pg_class WHERE oid = objid) END;
+END
 $$;
 
--- The sequences that a column owns, or that its default names.
+-- The sequences that a column owns, or that its default or its domain's names.  A default
+-- from before PostgreSQL 8.1 has the name as text, which we look up beside the table.
 CREATE FUNCTION snowflake_internal.sequences_of(relation regclass, num smallint) RETURNS SETOF regclass
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     SELECT sequence FROM snowflake_internal.owned_sequences(relation, num)
     UNION
-    SELECT seqrelid
-    FROM pg_attrdef d
-    JOIN pg_depend ON (classid, objid, refclassid) = (d.tableoid, d.oid, 'pg_class'::regclass)
+    SELECT seqrelid::regclass
+    FROM (SELECT tableoid, oid FROM pg_attrdef WHERE (adrelid, adnum) = (relation, num)
+          UNION ALL
+          SELECT 'pg_type'::regclass, atttypid FROM pg_attribute
+          WHERE (attrelid, attnum) = (relation, num) AND NOT atthasdef) source (class, id)
+    JOIN pg_depend ON (classid, objid, refclassid) = (class, id, 'pg_class'::regclass)
     JOIN pg_sequence ON seqrelid = refobjid
+    UNION
+    SELECT s.oid::regclass
+    FROM pg_attrdef JOIN pg_class t ON t.oid = adrelid,
+         parse_ident(substring(CASE WHEN adbin::text !~ '[{]VAR ' THEN pg_get_expr(adbin, 0) END
+                               FROM 'nextval[(][(]''([[:alpha:]_"][^'']*)''::text'), false) parts
+    JOIN pg_class s ON (s.relname, s.relkind) = (parts[cardinality(parts)]::name, 'S')
+    JOIN pg_namespace n ON n.oid = s.relnamespace
     WHERE (adrelid, adnum) = (relation, num)
+      AND CASE cardinality(parts) WHEN 1 THEN n.oid = t.relnamespace ELSE nspname = parts[1] END;
+END
 $$;
 
 -- The statement that lets a sequence pass the end of a narrow type, or NULL if it can.
 -- A bigint sequence may have kept such an end as its limit.  Any other limit is the user's.
 CREATE FUNCTION snowflake_internal.sequence_widening(sequence regclass) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT 'ALTER SEQUENCE ' || sequence || nullif(concat(
-               CASE WHEN seqtypid <> 'bigint'::regtype THEN ' AS bigint' END,
-               -- The server itself moves a limit that is the end of the sequence's own type.
-               CASE WHEN (seqtypid::regtype, greatest(seqmax, -1 - seqmin))
-                         IN (('smallint'::regtype, 32767), ('integer'::regtype, 2147483647)) THEN ''
-                    WHEN seqincrement > 0 AND seqmax IN (32767, 2147483647) THEN ' NO MAXVALUE'
-                    WHEN seqincrement < 0 AND seqmin IN (-32768, -2147483648) THEN ' NO MINVALUE' END), '')
-    FROM pg_sequence WHERE seqrelid = sequence
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT 'ALTER SEQUENCE ' || sequence || nullif(concat(
+                       CASE WHEN seqtypid <> 'bigint'::regtype THEN ' AS bigint' END,
+                       -- The server itself moves a limit that is the end of the sequence's own type.
+                       CASE WHEN (seqtypid::regtype, greatest(seqmax, -1 - seqmin))
+                                 IN (('smallint'::regtype, 32767), ('integer'::regtype, 2147483647)) THEN ''
+                            WHEN seqincrement > 0 AND seqmax IN (32767, 2147483647) THEN ' NO MAXVALUE'
+                            WHEN seqincrement < 0 AND seqmin IN (-32768, -2147483648) THEN ' NO MINVALUE' END), '')
+            FROM pg_sequence WHERE seqrelid = sequence);
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.root_of(relation regclass) RETURNS regclass STABLE
@@ -81,13 +104,17 @@ RETURN coalesce(pg_partition_root(relation), relation);
 -- A table and its partitions or children at any depth.  Unlike pg_partition_tree(),
 -- this locks none of them.
 CREATE FUNCTION snowflake_internal.family(relation regclass) RETURNS SETOF regclass
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     WITH RECURSIVE family (member) AS (
         SELECT relation::oid
         UNION
         SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = member
     )
-    SELECT member FROM family
+    SELECT member::regclass FROM family;
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.key_columns(key snowflake_internal.column_ref)
@@ -103,17 +130,23 @@ $$;
 
 -- The type under any number of domains.
 CREATE FUNCTION snowflake_internal.base_type(type regtype) RETURNS regtype
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE typtype WHEN 'd' THEN snowflake_internal.base_type(typbasetype) ELSE type END
-    FROM pg_type WHERE oid = type
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT CASE typtype WHEN 'd' THEN snowflake_internal.base_type(typbasetype) ELSE type END
+            FROM pg_type WHERE oid = type);
+END
 $$;
 
 -- What a type is once it is wide, or NULL unless it is an integer or an array of them.
 CREATE FUNCTION snowflake_internal.wide_type(type regtype) RETURNS regtype
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN base IN ('smallint'::regtype, 'integer', 'bigint') THEN 'bigint'::regtype
-                WHEN base IN ('smallint[]'::regtype, 'integer[]', 'bigint[]') THEN 'bigint[]'::regtype END
-    FROM snowflake_internal.base_type(type) base
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT CASE WHEN base IN ('smallint'::regtype, 'integer', 'bigint') THEN 'bigint'::regtype
+                        WHEN base IN ('smallint[]'::regtype, 'integer[]', 'bigint[]') THEN 'bigint[]'::regtype END
+            FROM snowflake_internal.base_type(type) base);
+END
 $$;
 
 -- The smallint and integer types, their arrays, and the domains over any of them.
@@ -133,8 +166,10 @@ $$;
 -- grows in step with the result.
 CREATE FUNCTION snowflake_internal.tied_columns(seeds snowflake_internal.column_ref[])
 RETURNS SETOF snowflake_internal.column_ref
-LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     WITH RECURSIVE reached (rel, col) AS (
         SELECT rel::oid, col COLLATE "C" FROM unnest(seeds)
         UNION
@@ -157,5 +192,6 @@ SET enable_seqscan = off SET jit = off AS $$
             FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
             WHERE (inhrelid, attname) = (r.rel, r.col)) next
     )
-    SELECT rel::regclass, col FROM reached
+    SELECT rel::regclass, col::name FROM reached;
+END
 $$;

@@ -3,20 +3,27 @@
 -- The objects that use another, or one column of it.  A view stands for its rule.
 CREATE FUNCTION snowflake_internal.users_of(used_class regclass, used oid, num integer)
 RETURNS TABLE (class regclass, id oid, part integer)
-LANGUAGE sql STABLE ROWS 3 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN view IS NULL THEN classid ELSE 'pg_class'::regclass END,
+LANGUAGE plpgsql STABLE ROWS 3 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT CASE WHEN view IS NULL THEN classid::regclass ELSE 'pg_class'::regclass END,
            coalesce(view, objid), objsubid
     FROM pg_depend
     LEFT JOIN LATERAL (SELECT ev_class FROM pg_rewrite
                        WHERE (tableoid, oid, rulename) = (classid, objid, '_RETURN')
                        OFFSET 0) rule (view) ON true
     WHERE (refclassid, refobjid) = (used_class, used) AND deptype <> 'i'
-      AND refobjsubid BETWEEN coalesce(num, 0) AND coalesce(num, 32767)
+      AND refobjsubid BETWEEN coalesce(num, 0) AND coalesce(num, 32767);
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.relkind_of(class regclass, id oid) RETURNS "char"
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT relkind FROM pg_class WHERE oid = id AND class = 'pg_class'::regclass
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT relkind FROM pg_class WHERE oid = id AND class = 'pg_class'::regclass);
+END
 $$;
 
 -- The objects that make ALTER COLUMN TYPE refuse a column.  The server itself

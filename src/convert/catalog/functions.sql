@@ -11,14 +11,12 @@ CREATE FUNCTION snowflake_internal.user_functions() RETURNS TABLE (oid oid, pros
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT p.oid, p.prosrc
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-    WHERE lanname NOT IN ('c', 'internal')
-      AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace,
-                               'snowflake_internal'::regnamespace)
+    WHERE p.oid >= 16384 AND lanname NOT IN ('c', 'internal') -- Lower OIDs are the server's own.
+      AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'snowflake_internal'::regnamespace)
       AND NOT snowflake_internal.is_filler(proname)
       -- The SQL edition's own functions are members of no extension.
-      AND NOT (pronamespace = (SELECT snowflake_internal.extension_schema())
-               AND proowner = (SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal')
-               AND starts_with(proname, 'snowflake_'))
+      AND NOT (starts_with(proname, 'snowflake_') AND pronamespace = (SELECT snowflake_internal.extension_schema())
+               AND proowner = (SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal'))
 $$;
 
 -- The users' functions whose bodies have one of these names in them.

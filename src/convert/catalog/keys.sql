@@ -1,31 +1,38 @@
 -- The columns that make their own values, and how much room each has left.  Nothing
 -- here reads a table or waits for one.
 
--- A parent stands for its partitions and children.
+-- A sequence that a column only owns is taken to fill it, through the application.  A parent
+-- stands for those of its partitions and children that have the same source.
 CREATE FUNCTION snowflake_internal.filled_columns() RETURNS SETOF snowflake_internal.filled_column
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH columns AS MATERIALIZED (
+    WITH sources AS MATERIALIZED (
         SELECT attrelid, attname, attnum, atttypid, d.oid AS default_id,
                CASE WHEN attidentity <> '' THEN 'identity'
                     WHEN snowflake_internal.draws_ids(d.oid) THEN 'snowflake'
-                    WHEN strpos(adbin::text, format(':funcid %s ', 'nextval(regclass)'::regprocedure::oid)) > 0
+                    WHEN strpos(coalesce(adbin, typdefaultbin)::text,
+                                format(':funcid %s ', 'nextval(regclass)'::regprocedure::oid)) > 0
+                         OR d.oid IS NULL AND (attrelid, attnum::integer) IN (
+                             SELECT refobjid, refobjsubid FROM pg_sequence JOIN pg_depend ON objid = seqrelid
+                             WHERE classid = 'pg_class'::regclass)
                     THEN 'sequence' END AS source
         FROM pg_attribute
         JOIN pg_class c ON c.oid = attrelid
+        JOIN pg_type t ON t.oid = atttypid
         LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
-        WHERE (atthasdef OR attidentity <> '') AND NOT attisdropped
-          AND relkind IN ('r', 'p') AND NOT pg_is_other_temp_schema(relnamespace)
+        WHERE attnum > 0 AND relkind IN ('r', 'p') AND NOT pg_is_other_temp_schema(relnamespace)
+    ), columns AS MATERIALIZED (
+        SELECT attrelid::regclass AS rel, attname, attnum, atttypid::regtype, source, default_id,
+               (SELECT sequence FROM snowflake_internal.sequences_of(attrelid, attnum) sequence
+                WHERE source <> 'snowflake'
+                -- A column can own one sequence and be filled by another.
+                ORDER BY sequence IN (SELECT o.sequence FROM snowflake_internal.owned_sequences(attrelid, attnum) o)
+                LIMIT 1)
+        FROM sources WHERE source IS NOT NULL
     )
-    SELECT attrelid::regclass, attname, attnum, atttypid::regtype, source, default_id,
-           (SELECT sequence FROM snowflake_internal.sequences_of(attrelid, attnum) sequence
-            WHERE source <> 'snowflake'
-            -- A column can own one sequence and be filled by another.
-            ORDER BY sequence IN (SELECT o.sequence FROM snowflake_internal.owned_sequences(attrelid, attnum) o)
-            LIMIT 1)
-    FROM columns
-    WHERE source IS NOT NULL
-      AND (attrelid, attname) NOT IN (SELECT inhrelid, attname FROM columns JOIN pg_inherits ON inhparent = attrelid
-                                      WHERE source IS NOT NULL)
+    SELECT * FROM columns child
+    WHERE NOT EXISTS (SELECT FROM pg_inherits JOIN columns parent ON parent.rel = inhparent
+                      WHERE (inhrelid, parent.attname) = (child.rel, child.attname)
+                        AND (child.sequence IS NULL OR child.sequence = parent.sequence))
 $$;
 
 -- Monitoring needs a grant only on the sequence.
@@ -89,7 +96,8 @@ $$;
 -- statement that is next for the key.
 CREATE FUNCTION snowflake_internal.key_usage(key snowflake_internal.filled_column,
     OUT used numeric, OUT limited_by text, OUT next_step text)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     narrowest record;
     sequence pg_sequence;
@@ -106,7 +114,16 @@ BEGIN
 
     IF narrowest.type IN ('smallint'::regtype, 'integer')
        OR snowflake_internal.sequence_widening(key.sequence) IS NOT NULL THEN
-        next_step := snowflake_internal.call_for('{}', ARRAY[(key.rel, key.col)::snowflake_internal.column_ref], NULL);
+        next_step := CASE WHEN snowflake_internal.wide_type(key.type) IS NULL
+                          THEN snowflake_internal.sequence_widening(key.sequence)
+                          ELSE snowflake_internal.call_for('{}', ARRAY[(key.rel, key.col)::snowflake_internal.column_ref], NULL) END;
+    ELSIF snowflake_internal.tree_of('pg_attrdef', key.default_id)
+          ~ snowflake_internal.narrowing_pattern('FUNCEXPR :funcid ' || 'nextval(regclass)'::regprocedure::oid)
+    THEN
+        narrowest.capacity := CASE WHEN snowflake_internal.tree_of('pg_attrdef', key.default_id) ~ ':funcresulttype 21 '
+                                   THEN 32767 ELSE 2147483647 END;
+        limited_by := 'the cast in its default';
+        next_step := format('ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L::regclass)', key.rel, key.col, key.sequence);
     END IF;
 
     IF key.source = 'snowflake' THEN

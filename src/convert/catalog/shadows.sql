@@ -29,7 +29,6 @@ BEGIN
 END
 $$;
 
--- This is called under the locks, and often, so it is PL/pgSQL, which keeps its plan.
 CREATE FUNCTION snowflake_internal.shadows(relation regclass)
 RETURNS TABLE (col name, shadow name, shadow_num smallint, constraint_id oid, copied boolean,
                trigger oid, filler regprocedure)

@@ -111,7 +111,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT u.class, u.id, min(format('%s.%I', rel, col) COLLATE "C"), snowflake_internal.tree_of(u.class, u.id)
     FROM unnest(columns) JOIN pg_attribute ON (attrelid, attname) = (rel, col),
          snowflake_internal.users_of('pg_class', rel, attnum) u
-    WHERE attinhcount = 0 GROUP BY u.class, u.id
+    -- Most users are keys, sequences and plain indexes, which have no tree.
+    WHERE attinhcount = 0
+      AND u.id NOT IN (SELECT oid FROM pg_constraint WHERE contype NOT IN ('c', 'x')
+                       UNION ALL SELECT seqrelid FROM pg_sequence
+                       UNION ALL SELECT indexrelid FROM pg_index WHERE indexprs IS NULL AND indpred IS NULL)
+    GROUP BY u.class, u.id
 $$;
 
 -- A cast of text is how a policy or a default reads a key from a setting.  A default has
@@ -146,14 +151,14 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                ARRAY(SELECT snowflake_internal.snake_case(name) ~ snowflake_internal.id_mark()
                      FROM unnest(coalesce(proallargtypes, proargtypes::oid[]), proargnames) parameter (type, name)
                      WHERE type IN (SELECT snowflake_internal.narrow_types())) AS parameters,
-               substring(lower(p.prosrc) FROM 'pg_[a-z_]*advisory[a-z_]*\s*\(((?:[^(),;]|\([^()]*\))*,[^;]*)') AS lock
+               substring(lower(p.prosrc) FROM 'pg_[a-z_]*advisory[a-z_]*\s*\(((?:[^(),;]|\((?:[^()]|\([^()]*\))*\))*,[^;]*)') AS lock
         FROM snowflake_internal.user_functions() JOIN pg_proc p USING (oid) LEFT JOIN called USING (oid)
         WHERE NOT snowflake_internal.is_extension_member('pg_proc', p.oid)
     )
     SELECT 'function', oid::regprocedure::text, reason, is_strong IS TRUE, 'pg_proc'::regclass, oid, 0
     FROM functions, LATERAL (
         SELECT reason, is_strong FROM (VALUES
-            (1, lock IS NOT NULL AND (uses_table OR lock ~ 'id\M'), lock ~ 'id\s*[,)]',
+            (1, lock IS NOT NULL AND (uses_table OR lock ~ 'id\M'), lock ~ 'id"?\s*[,)]',
              'it takes an advisory lock with two arguments, which are integers'),
             (2, returns_narrow AND cause IS NOT NULL, prosrc ~* 'current_setting' OR is_marked,
              format('it returns a narrow type to an expression that uses %s', cause)),
@@ -163,9 +168,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
             (4, true = ANY (parameters) OR parameters <> '{}' AND (uses_table OR cause IS NOT NULL),
              uses_table AND true = ANY (parameters),
              'it has a narrow parameter, which may hold a key'),
-            (5, uses_table AND prosrc ~* '\m(int|integer|smallint|int2|int4)\M',
-             prosrc ~* '(\m|_)ids?"?\s*(\s|::)(int|integer|smallint|int2|int4)\M',
-             'it uses a table that holds keys, and names a narrow type')
+            (5, (uses_table OR cause IS NOT NULL) AND prosrc ~* '\m(int|integer|smallint|int2|int4)\M',
+             cause IS NOT NULL AND prosrc ~* 'current_setting'
+             OR prosrc ~* '(\m|_)ids?"?\s*(\s|::)(int|integer|smallint|int2|int4)\M',
+             'it may handle a key, and names a narrow type')
         ) rules (rank, applies, is_strong, reason)
         WHERE applies ORDER BY is_strong IS NOT TRUE, rank LIMIT 1) first
 $$;

@@ -135,7 +135,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE col = distributed_by
         UNION ALL
         SELECT 'Citus does not alter a column that has a sequence',
-               'Drop its default, and the sequence if the column owns it.'
+               CASE WHEN (job).layout IS NULL AND NOT snowflake_internal.has_foreign_key(rel, num)
+                    THEN format('Widen and switch it in one step, with %s.', snowflake_internal.switch_call(rel, col, 'default'))
+                    ELSE 'Drop its default, and the sequence if the column owns it.' END
         WHERE attidentity = '' AND (rel, col) NOT IN (SELECT rel, col FROM unnest((job).changing))
           AND (snowflake_internal.is_serial(rel, num)
                OR EXISTS (SELECT FROM snowflake_internal.owned_sequences(rel, num)))

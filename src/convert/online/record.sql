@@ -15,12 +15,12 @@ $$;
 CREATE FUNCTION snowflake_internal.columns_in(names jsonb, owner oid) RETURNS snowflake_internal.column_ref[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
-        SELECT (c.oid, attname)::snowflake_internal.column_ref
-        FROM jsonb_array_elements(names) WITH ORDINALITY
-        JOIN pg_namespace n ON nspname = (value ->> 0)::name
-        JOIN pg_class c ON (relname, relnamespace) = ((value ->> 1)::name, n.oid)
-        JOIN pg_attribute ON (attrelid, attname) = (c.oid, (value ->> 2)::name)
-        WHERE pg_has_role(owner, relowner, 'USAGE') ORDER BY ordinality)
+        SELECT found FROM jsonb_array_elements(names), LATERAL (
+            SELECT (c.oid, attname)::snowflake_internal.column_ref
+            FROM pg_class c JOIN pg_attribute ON (attrelid, attname) = (c.oid, (value ->> 2)::name)
+            WHERE relname = (value ->> 1)::name AND pg_has_role(owner, relowner, 'USAGE')
+              AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = (value ->> 0)::name)
+            OFFSET 0) columns (found))
 $$;
 
 CREATE FUNCTION snowflake_internal.job_records() RETURNS SETOF snowflake_internal.job_record
