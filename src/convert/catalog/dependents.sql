@@ -119,7 +119,10 @@ $$;
 -- What stores whole rows of a table, however deeply they are wrapped in arrays,
 -- domains and other row types.
 CREATE FUNCTION snowflake_internal.row_type_users(rel regclass) RETURNS SETOF text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     WITH RECURSIVE users (type, stored_in) AS (
         SELECT reltype, NULL::text FROM pg_class WHERE oid = rel
         UNION
@@ -131,5 +134,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
         JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, type)
         LEFT JOIN pg_class c ON (classid, objid) = (c.tableoid, c.oid)
     )
-    SELECT stored_in FROM users WHERE stored_in IS NOT NULL
+    SELECT stored_in::text FROM users WHERE stored_in IS NOT NULL;
+END
 $$;

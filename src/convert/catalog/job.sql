@@ -90,22 +90,30 @@ $$;
 -- The objects of one catalog that use a narrow column.
 CREATE FUNCTION snowflake_internal.on_narrow_columns(job snowflake_internal.job, catalog regclass)
 RETURNS SETOF oid
-LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     SELECT DISTINCT u.id
     FROM unnest((job).narrow) n, snowflake_internal.users_of('pg_class', n.rel, n.num) u
-    WHERE u.class = catalog
+    WHERE u.class = catalog;
+END
 $$;
 
 -- The indexes that hold a narrow column, or use it in an expression.
 CREATE FUNCTION snowflake_internal.narrow_indexes(job snowflake_internal.job) RETURNS SETOF oid
-LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     SELECT id FROM snowflake_internal.on_narrow_columns(job, 'pg_class') id JOIN pg_class ON oid = id
     WHERE relkind IN ('i', 'I') AND NOT snowflake_internal.is_shadow_index(id)
     UNION
     SELECT conindid
     FROM snowflake_internal.on_narrow_columns(job, 'pg_constraint') id
     JOIN pg_constraint ON oid = id
-    WHERE contype IN ('p', 'u', 'x')
+    WHERE contype IN ('p', 'u', 'x');
+END
 $$;
 
 -- The constraints that use a narrow column.  An exclusion constraint may do so only in

@@ -26,8 +26,11 @@ $$;
 -- so makes the application's updates wait for those who reference the row.
 CREATE FUNCTION snowflake_internal.shadow_indexes(job snowflake_internal.job)
 RETURNS TABLE (rel regclass, old regclass, shadow text, built regclass, statement text)
-LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
-SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp
+SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
     SELECT t.rel, id::regclass, format('%s.%I', relnamespace::regnamespace, name),
            (SELECT s.indexrelid::regclass FROM pg_index s JOIN pg_class sc ON sc.oid = s.indexrelid
             WHERE s.indrelid = t.rel AND sc.relname = name AND s.indisvalid
@@ -38,7 +41,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
     FROM snowflake_internal.narrow_indexes(job) id
     JOIN pg_index ON indexrelid = id
     JOIN pg_class c ON c.oid = id AND relkind = 'i'
-    JOIN (SELECT rel, array_agg(col) FROM unnest((job).narrow) GROUP BY rel) t (rel, columns)
+    JOIN (SELECT n.rel, array_agg(col) FROM unnest((job).narrow) n GROUP BY n.rel) t (rel, columns)
       ON t.rel = indrelid,
          regexp_replace(pg_get_indexdef(id), '^(?:[^"]|"[^"]*")*? USING ', '') whole,
          concat(' WHERE ' || pg_get_expr(indpred, indrelid)) predicate,
@@ -48,7 +51,8 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
              columns) definition,
          snowflake_internal.fitted_name(relname, '_snowflake_'
              || snowflake_internal.short_hash(concat(indisunique, definition))) name
-    ORDER BY id::regclass::text COLLATE "C"
+    ORDER BY id::regclass::text COLLATE "C";
+END
 $$;
 
 -- The shadow indexes that a failed build has left, or that no longer match an index.
