@@ -36,6 +36,25 @@ sub prepare
 	return;
 }
 
+# Rails resets the sequence that a default with "nextval" in it seems to name.
+sub converted_ok
+{
+	my ($node, $database) = @_;
+
+	$node->sql_as('app', <<~'SQL', $database);
+		CREATE TABLE customers (id serial PRIMARY KEY, name text);
+		SELECT snowflake_convert('customers');
+		SQL
+	save('test/fixtures/customers.yml', "first: {name: fixture}\n");
+	output_of(qw(ruby bin/rails db:fixtures:load FIXTURES=customers));
+	like(
+		$node->sql(<<~'SQL', $database), qr/^\d{14,}\nfixture$/, 'they load into a converted serial table too');
+		INSERT INTO customers DEFAULT VALUES RETURNING id;
+		SELECT name FROM customers WHERE name IS NOT NULL;
+		SQL
+	return;
+}
+
 sub check
 {
 	my ($node, $database) = @_;
@@ -50,6 +69,7 @@ sub check
 		INSERT INTO orders DEFAULT VALUES RETURNING id;
 		SELECT item FROM orders WHERE item IS NOT NULL;
 		SQL
+	converted_ok($node, $database);
 	return;
 }
 
