@@ -26,6 +26,12 @@ CREATE TRIGGER changed AFTER UPDATE ON p FOR EACH ROW WHEN (OLD.* IS DISTINCT FR
 CREATE FUNCTION add() RETURNS void LANGUAGE sql AS 'Insert Into s."p" VALUES (9, 9, 9)';
 CREATE FUNCTION listed() RETURNS SETOF p LANGUAGE plpgsql
 AS 'BEGIN RETURN QUERY SELECT id, qty, price FROM p; END';
+CREATE FUNCTION spread() RETURNS void LANGUAGE plpgsql
+AS 'DECLARE a int; b int; c int; r p%ROWTYPE;
+    BEGIN SELECT * INTO a, b, c FROM p; SELECT id, qty, price INTO r FROM p; END';
+CREATE FUNCTION merges() RETURNS void LANGUAGE plpgsql
+AS $$ BEGIN EXECUTE 'MERGE INTO p USING q ON false WHEN NOT MATCHED THEN INSERT VALUES (9, 9, 9)'; END $$;
+CREATE TRIGGER whole BEFORE INSERT ON p FOR EACH ROW WHEN (NEW.* IS NOT NULL) EXECUTE FUNCTION keep();
 CREATE FUNCTION total(p) RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT $1.qty * $1.price';
 CREATE UNIQUE INDEX by_total ON p (total(p));
 CREATE VIEW as_json AS SELECT to_jsonb(p) FROM p;
@@ -100,6 +106,14 @@ SELECT snowflake_widen_plan('{parents}') \gexec
 SELECT conname, convalidated, obj_description(oid) FROM pg_constraint WHERE conrelid = 'children'::regclass ORDER BY 1;
 SELECT count(*) FROM snowflake_conversions;
 SELECT count(*) FROM snowflake_widen('{stored.qty}');
+
+-- For all that, a namesake in the caller's path captures no definition.
+CREATE OR REPLACE FUNCTION log_ddl() RETURNS event_trigger LANGUAGE plpgsql
+AS 'BEGIN INSERT INTO s.ddl_log VALUES (tg_tag); END';
+CREATE VIEW prices AS SELECT to_json(price) FROM stored;
+CREATE FUNCTION to_json(bigint) RETURNS json RETURN '"captured"'::json;
+SELECT count(*) > 0 FROM snowflake_widen('{stored.price}');
+SELECT to_json::text FROM prices LIMIT 1;
 
 -- With the right to it, the copy keeps triggers from firing with no DDL.
 RESET ROLE;

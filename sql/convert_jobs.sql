@@ -32,7 +32,7 @@ RESET ROLE;
 CREATE SEQUENCE snowflake_job_00000000;
 CREATE SEQUENCE snowflake_job_00000001;
 ALTER SEQUENCE snowflake_job_00000000 OWNER TO regress_snowflake_other;
-COMMENT ON SEQUENCE snowflake_job_00000000 IS '{"keys": [["s", "orders", "id"]], "layout": "discord", "columns": []}';
+COMMENT ON SEQUENCE snowflake_job_00000000 IS '{"keys": [["s", "orders", "id"]], "layout": "discord", "columns": [], "started": "2025-01-01"}';
 COMMENT ON SEQUENCE snowflake_job_00000001 IS 'no JSON';
 SET ROLE regress_snowflake_owner;
 SELECT count(*) FROM snowflake_convert_plan('{orders}') step WHERE step ~ 'js53';
@@ -44,6 +44,7 @@ SET ROLE regress_snowflake_owner;
 SELECT snowflake_convert_plan('{orders}', 'discord');
 SELECT snowflake_widen_plan('{orders}');
 ALTER TABLE lines DROP CONSTRAINT link;
+ALTER TABLE reviews RENAME TO opinions;
 SELECT snowflake_convert_plan(), 'SELECT step, done FROM snowflake_conversions' \gexec
 SELECT relation, type, source FROM snowflake_keys;
 SELECT snowflake_describe(snowflake_layout_of('orders')) = snowflake_describe('js53'),
@@ -80,6 +81,7 @@ UPDATE a SET id = 2;
 INSERT INTO b VALUES (1);
 SELECT c.id, wide.id FROM c, wide;
 SELECT snowflake_convert_plan('{a}', undo => true);
+ALTER INDEX a_pkey RENAME TO a_key;
 SELECT snowflake_convert_plan() \gexec
 SELECT conrelid::regclass, pg_get_constraintdef(oid) FROM pg_constraint
 WHERE contype = 'f' AND connamespace = 's'::regnamespace ORDER BY conname;

@@ -87,6 +87,15 @@ INSERT INTO lines (order_id, day) VALUES (5000000000, 2);
 DELETE FROM orders WHERE id = 2;
 SELECT order_id, day FROM lines ORDER BY 1;
 
+-- A table that is renamed after its swap still gets its foreign key back.
+CREATE TABLE days (id serial PRIMARY KEY);
+CREATE TABLE visits (day_id int CONSTRAINT visited REFERENCES days, n int) PARTITION BY LIST (n);
+CREATE TABLE visits_1 PARTITION OF visits FOR VALUES IN (1);
+SELECT step FROM snowflake_widen_plan('{days}') step WHERE step !~ 'validate' \gexec
+ALTER TABLE visits RENAME TO calls;
+SELECT snowflake_widen_plan('{days}') \gexec
+SELECT count(*) FROM pg_constraint WHERE conname = 'visited';
+
 -- A partition that is detached takes its shadow along.  It is shown, and can be undone.
 CREATE TABLE events (n int, day int) PARTITION BY LIST (day);
 CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1);

@@ -1,5 +1,6 @@
-# Converting an integer key and its references under load, both ways; and how
-# the time to convert a bigint key grows with the number of foreign keys.
+# Converting an integer key and its references under load: both ways on large tables, and
+# online on partitioned ones and on many.  Last, how the time to switch a bigint key grows
+# with the number of foreign keys.
 #
 # SCALE=0.01 makes everything a hundredth of its size.
 
@@ -10,36 +11,47 @@ use Bench::Measure qw(interleave median paired_ratios);
 use Bench::Report qw(heading median_cell ratio_cell table target);
 use Bench::Server qw(run write_file);
 use Bench::Session;
-use List::Util qw(max);
+use List::Util qw(max sum);
 use Time::HiRes qw(sleep time);
 
 my $SCALE = $ENV{SCALE} || 1;
 my $KEYS = int(5_000_000 * $SCALE);
 my @FOREIGN_KEYS = map { int(400 * $SCALE || 1) * $_ } 1, 10;
+my @TABLES = map { int($_ * $SCALE) || 1 } 300, 800;
 my $CLIENTS = 4;
 my $PREFIX = "$ENV{SANDBOX}/convert";
-
-# A conversion locks each referencing table, and the default has no room for that.
-write_file('>>', "$ENV{PGDATA}/postgresql.conf", 'max_locks_per_transaction = 256');
-run(qw(pg_ctl restart --silent), "--log=$PREFIX-server.log");
 
 local $ENV{PGOPTIONS} = '-c client_min_messages=error';
 my $session = Bench::Session->new;
 
+# Each further table has a key of its own, and refers to the orders.
 sub create_tables
 {
-	return $session->query(<<~"SQL");
-		CREATE TABLE orders (id serial, total int NOT NULL DEFAULT 0);
-		CREATE TABLE lines (order_id int NOT NULL, amount int NOT NULL DEFAULT 0);
-		INSERT INTO orders (total) SELECT 0 FROM generate_series(1, $KEYS);
-		INSERT INTO lines SELECT generate_series(1, $KEYS);
-		ALTER TABLE orders ADD PRIMARY KEY (id);
-		ALTER TABLE lines ADD FOREIGN KEY (order_id) REFERENCES orders;
+	my (%case) = @_;
+	my $keys = $case{tables} ? 1000 : $KEYS;
+	my $by = $case{partitions} ? 'PARTITION BY HASH (region)' : '';
+	my $region = $case{partitions} ? ', region' : '';
+	my $column = $case{partitions} ? ', region int NOT NULL DEFAULT 0' : '';
+	my $value = $case{partitions} ? ', n % 100' : '';
+
+	$session->query(<<~"SQL");
+		CREATE TABLE orders (id serial $column, total int NOT NULL DEFAULT 0) $by;
+		CREATE TABLE lines (order_id int NOT NULL $column, amount int NOT NULL DEFAULT 0) $by;
+		SELECT format('CREATE TABLE %s_%s PARTITION OF %1\$s FOR VALUES WITH (MODULUS %3\$s, REMAINDER %2\$s)', t, n - 1, last)
+		FROM unnest('{orders, lines}'::text[]) t, abs(${\ ($case{partitions} // 0)}) last, generate_series(1, last) n \\gexec
+		INSERT INTO orders SELECT n $value FROM generate_series(1, $keys) n;
+		SELECT setval(pg_get_serial_sequence('orders', 'id'), $keys);
+		INSERT INTO lines SELECT n $value FROM generate_series(1, $keys) n;
+		ALTER TABLE orders ADD PRIMARY KEY (id $region);
+		ALTER TABLE lines ADD FOREIGN KEY (order_id $region) REFERENCES orders;
 		CREATE INDEX ON lines (order_id);
+		SELECT format('CREATE TABLE more_%s (id serial PRIMARY KEY, order_id int REFERENCES orders)', n)
+		FROM generate_series(3, ${\ ($case{tables} // 0)}) n \\gexec
 		CREATE TABLE running AS SELECT true AS yes;
 		VACUUM ANALYZE;
 		CHECKPOINT
 		SQL
+	return;
 }
 
 # An error would end pgbench's client, so these are caught and counted. The
@@ -92,14 +104,20 @@ sub wait_for_clients
 
 sub under_load
 {
-	my ($label, $statements) = @_;
+	my ($label, $query, %case) = @_;
+	my %step_seconds;
 
-	create_tables();
+	create_tables(%case);
 	my $pgbench = start_clients();
 	wait_for_clients();
 
 	my $start = time;
-	$session->query($statements);
+	for my $step ($session->query($query))
+	{
+		my ($kind) = $step =~ /(add_shadows|copy_rows|VALIDATE|INDEX|ANALYZE|swap|validate)/;
+
+		$step_seconds{$kind} += $session->time_ms($step =~ s/;$//r) / 1000 if $query =~ /_plan/;
+	}
 	my $seconds = time - $start;
 
 	wait_for_clients();
@@ -115,21 +133,26 @@ sub under_load
 		SELECT count(*) FROM failures;
 		SELECT pg_typeof(order_id) FROM lines LIMIT 1;
 		TRUNCATE failures;
+		SELECT 'DROP TABLE ' || tablename FROM pg_tables WHERE tablename LIKE 'more%' \gexec
 		DROP TABLE orders, lines, running
 		SQL
 	die "$label left the references as $type\n" if $type ne 'bigint';
 	return {
 		label => $label,
 		seconds => $seconds,
+		step_seconds => \%step_seconds,
 		transactions => scalar @ms,
 		worst => max(@ms) / 1000,
 		failed => $failed + $aborted
 	};
 }
 
-my $offline = under_load('snowflake_convert()', "SELECT snowflake_convert('orders')");
-my $online = under_load('snowflake_convert_plan()',
-	"SELECT snowflake_convert_plan('{orders}') \\gexec\n");
+my $offline = under_load('offline', "SELECT snowflake_convert('orders')");
+my @online = (
+	under_load('online', "SELECT snowflake_convert_plan('{orders}')"),
+	under_load('online, 10 partitions each', "SELECT snowflake_widen_plan('{orders}')", partitions => 10),
+	map { under_load("online, $_ small tables", 'SELECT snowflake_convert_plan()', tables => $_) } @TABLES);
+my @STEPS = qw(add_shadows copy_rows VALIDATE INDEX ANALYZE swap validate);
 
 heading("$KEYS keys and as many references, $CLIENTS clients");
 table(
@@ -140,9 +163,16 @@ table(
 			sprintf('%.2f', $_->{worst}), @$_{qw(transactions failed)}
 		]
 	} $offline,
-	$online);
-target('Worst client wait online, s', $online->{worst}, 'at most', 1);
-target('Failed transactions', $offline->{failed} + $online->{failed}, 'at most', 0);
+	@online);
+table([ 'seconds in', @STEPS ], map { [ $_->{label}, map { sprintf '%.1f', $_ } @{ $_->{step_seconds} }{@STEPS} ] } @online);
+target('Worst client wait online, s', max(map { $_->{worst} } @online), 'at most', 0.5);
+target('Time online / offline', $online[0]{seconds} / $offline->{seconds}, 'at most', 3);
+target('Failed transactions', sum(map { $_->{failed} } $offline, @online), 'at most', 0);
+
+# Dropping or analyzing so many tables at once needs more locks than the default has room for.
+write_file('>>', "$ENV{PGDATA}/postgresql.conf", 'max_locks_per_transaction = 256');
+run(qw(pg_ctl restart --silent), "--log=$PREFIX-server.log");
+$session = Bench::Session->new;
 
 for my $count (@FOREIGN_KEYS)
 {

@@ -11,15 +11,18 @@
 -- How long we may wait for locks from now on, up to "wanted".  The application
 -- queues behind us meanwhile, so it is never long.
 CREATE FUNCTION snowflake_internal.lock_budget(wanted interval) RETURNS interval
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT least(wanted, interval '400 ms', timeout * 0.4,
-                 (SELECT min(waitstart) + timeout - margin - clock_timestamp() FROM pg_locks
-                  WHERE NOT granted AND waitstart + timeout + margin > clock_timestamp()
-                    -- A session of another database cannot be waiting for us.
-                    AND pid IN (SELECT pid FROM pg_locks
-                                WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()))))
-    FROM CAST(current_setting('deadlock_timeout') AS interval) timeout,
-         least(interval '20 ms', timeout * 0.1) margin
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT least(wanted, interval '400 ms', timeout * 0.4,
+                         (SELECT min(waitstart) + timeout - margin - clock_timestamp() FROM pg_locks
+                          WHERE NOT granted AND waitstart + timeout + margin > clock_timestamp()
+                            -- A session of another database cannot be waiting for us.
+                            AND pid IN (SELECT pid FROM pg_locks
+                                        WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()))))
+            FROM CAST(current_setting('deadlock_timeout') AS interval) timeout,
+                 least(interval '20 ms', timeout * 0.1) margin);
+END
 $$;
 
 CREATE FUNCTION snowflake_internal.limit_lock_waits(wait interval) RETURNS text
@@ -29,13 +32,16 @@ RETURN pg_catalog.set_config('lock_timeout',
 -- LOCK refuses sequences, and would go on from a view to its tables.  An ALTER
 -- that changes nothing locks just the one relation.
 CREATE FUNCTION snowflake_internal.lock_statement(relation regclass, mode text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN relkind IN ('r', 'p') AND has_schema_privilege(relnamespace, 'USAGE')
-                     AND has_table_privilege(oid, 'UPDATE, DELETE, TRUNCATE')
-                THEN format('LOCK ONLY %s IN %s MODE', relation, mode)
-                WHEN snowflake_internal.may_alter(oid)
-                THEN format('ALTER TABLE %s OWNER TO %s', relation, relowner::regrole) END
-    FROM pg_class WHERE oid = relation
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT CASE WHEN relkind IN ('r', 'p') AND has_schema_privilege(relnamespace, 'USAGE')
+                             AND has_table_privilege(oid, 'UPDATE, DELETE, TRUNCATE')
+                        THEN format('LOCK ONLY %s IN %s MODE', relation, mode)
+                        WHEN snowflake_internal.may_alter(oid)
+                        THEN format('ALTER TABLE %s OWNER TO %s', relation, relowner::regrole) END
+            FROM pg_class WHERE oid = relation);
+END
 $$;
 
 -- Autovacuum gives way only to a session that has waited for deadlock_timeout.

@@ -149,6 +149,17 @@ BEGIN
     PERFORM snowflake_internal.announce_key(key, job.layout)
     FROM unnest(job.changing) key WHERE rel = root;
 
+    -- Foreign keys act in the order in which they were made.
+    list := snowflake_internal.listing(ARRAY(
+        SELECT format('%I of %s', c.conname, c.conrelid::regclass)
+        FROM pg_constraint c JOIN pg_constraint later USING (conrelid, confrelid)
+        WHERE c.oid = ANY (job.foreign_keys) AND concat(c.confupdtype, c.confdeltype) ~ '[cnd]' AND c.conparentid = 0
+          AND later.oid > c.oid AND later.oid <> ALL (job.foreign_keys)));
+    IF list IS NOT NULL THEN
+        RAISE WARNING 'these foreign keys will act after the others between the same tables: %', list USING
+            HINT = 'If a cascade must come first, create the others again afterwards.';
+    END IF;
+
     PERFORM snowflake_internal.hook_announce(job);
 
     PERFORM snowflake_internal.announce_suspects(job);

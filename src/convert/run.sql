@@ -22,17 +22,33 @@ BEGIN
 END
 $$;
 
--- The path for DDL.  It is the caller's, behind pg_catalog, only if an event trigger
--- has none of its own.
+-- The path for DDL.  It is the caller's, behind pg_catalog, only if an event trigger has none
+-- of its own.  Even then it is not if a user has put a namesake of one of the server's
+-- functions or operators there, which could capture a definition that we create again.
 CREATE FUNCTION snowflake_internal.ddl_path() RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    path text := CASE WHEN snowflake_internal.callers_path() ~* 'pg_catalog' THEN 'pg_catalog, ' ELSE '' END
+                 || snowflake_internal.callers_path();
+    schemas name[];
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_event_trigger JOIN pg_proc p ON p.oid = evtfoid
                    WHERE evtenabled <> 'D' AND probin IS NULL AND concat(proconfig) !~ 'search_path=') THEN
         RETURN 'pg_catalog, pg_temp';
     END IF;
-    RETURN CASE WHEN snowflake_internal.callers_path() ~* 'pg_catalog' THEN 'pg_catalog, ' ELSE '' END
-           || snowflake_internal.callers_path();
+
+    PERFORM set_config('search_path', path, true);
+    schemas := pg_catalog.current_schemas(false);
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+
+    RETURN CASE WHEN EXISTS (
+        SELECT FROM (SELECT tableoid, oid, pronamespace FROM pg_proc p
+                     WHERE oid >= 16384 AND EXISTS (SELECT FROM pg_proc WHERE proname = p.proname AND oid < 16384)
+                     UNION ALL
+                     SELECT tableoid, oid, oprnamespace FROM pg_operator WHERE oid >= 16384) namesakes (class, id, schema)
+        JOIN pg_namespace n ON n.oid = schema
+        WHERE nspname = ANY (schemas) AND NOT snowflake_internal.is_extension_member(class, id))
+        THEN 'pg_catalog, pg_temp' ELSE path END;
 END
 $$;
 

@@ -55,6 +55,28 @@ $holder->query_safe('CREATE VIEW latest AS SELECT max(id) FROM late; COMMIT');
 $worker->query_until(qr/ended/, '');
 is($node->sql('SELECT pg_typeof(max) FROM latest'), 'bigint', 'the swap notices a view that came while it waited');
 
+# So is a change that only touches an index, or a table that a view reads.
+$node->sql('CREATE TABLE early (id serial PRIMARY KEY); CREATE TABLE rates (); CREATE VIEW rated AS SELECT id FROM early, rates');
+for my $change (q{COMMENT ON INDEX early_pkey IS 'new'}, 'ALTER TABLE rates RENAME TO old_rates')
+{
+	my $fingerprint = q{SELECT (snowflake_internal.analyze_job('{}', '{"(early,id)"}', NULL)).fingerprint};
+	my $before = $node->sql($fingerprint);
+
+	isnt($node->sql("$change; $fingerprint"), $before, "it would notice $change");
+}
+
+# Before PostgreSQL 18, a foreign key goes with the partitions that hold it after the swap.
+$node->sql(<<~'SQL');
+	CREATE TABLE days (id serial PRIMARY KEY);
+	CREATE TABLE visits (day_id int CONSTRAINT visited REFERENCES days, n int) PARTITION BY LIST (n);
+	CREATE TABLE visits_1 PARTITION OF visits FOR VALUES IN (1);
+	SQL
+my @steps = plan_of('{days}');
+my $validate = pop @steps;
+$node->sql(join "\n", @steps, 'DROP TABLE visits_1;');
+$node->sql(($node->psql('postgres', $validate))[2] =~ /Unless you have dropped it, run (.*)\.$/m ? $1 : 'SELECT');
+is($node->sql(q{SELECT count(*) FROM pg_constraint WHERE conname = 'visited'}), 1, 'if it does, a warning brings it back');
+
 # A session that is about to look for a deadlock shortens our waits, unless it is in another database.
 $node->sql('CREATE DATABASE other');
 for my $database (qw(postgres other))

@@ -56,6 +56,26 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
       AND NOT snowflake_internal.is_filler(p.proname)
 $$;
 
+-- The objects that use a table's row type, or a function that takes or returns it.
+CREATE FUNCTION snowflake_internal.row_type_readers(relation regclass) RETURNS TABLE (class regclass, id oid)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT class, id
+    FROM pg_type t, unnest(ARRAY[t.oid, typarray]) type, snowflake_internal.users_of('pg_type', type, NULL)
+    WHERE t.oid = (SELECT reltype FROM pg_class WHERE oid = relation)
+    UNION
+    SELECT class, id FROM snowflake_internal.row_functions(ARRAY[relation]) f, snowflake_internal.users_of('pg_proc', f, NULL)
+$$;
+
+-- PostgreSQL 14 does not record which columns a query takes from a function in FROM.
+CREATE FUNCTION snowflake_internal.unrecorded_users(relation regclass)
+RETURNS TABLE (class regclass, id oid, part integer)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT class, id, 0 FROM snowflake_internal.row_type_readers(relation), pg_class c
+    WHERE c.oid = relation
+      AND snowflake_internal.tree_of(class, id)
+          ~ format('RANGETBLFUNCTION :funcexpr [{]FUNCEXPR :funcid [0-9]+ :funcresulttype %s ', reltype)
+$$;
+
 -- What would go if a view were dropped, but for its own columns' defaults.
 CREATE FUNCTION snowflake_internal.view_users(view regclass)
 RETURNS TABLE (class regclass, id oid, part integer)
@@ -77,7 +97,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT u.*, 1, format('%s.%I', n.rel, n.col) COLLATE "C"
         FROM unnest(narrow) n,
              LATERAL (SELECT * FROM snowflake_internal.column_users(n.rel, n.num)
-                      UNION ALL SELECT * FROM snowflake_internal.outdated_triggers(n.rel)) u
+                      UNION ALL SELECT * FROM snowflake_internal.outdated_triggers(n.rel)
+                      UNION ALL SELECT * FROM snowflake_internal.unrecorded_users(n.rel)
+                                WHERE current_setting('server_version_num')::integer < 150000) u
         UNION
         -- The bound ends the search among views that were made to form a circle.
         SELECT u.*, f.depth + 1, f.cause

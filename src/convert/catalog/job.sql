@@ -64,10 +64,16 @@ DECLARE
         UNION SELECT unnest(job.sequences)
         UNION SELECT id FROM unnest(job.dependents) WHERE class = 'pg_class'::regclass);
     objects oid[] := relations || ARRAY(SELECT objid FROM pg_depend
-                                        WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (relations));
+                                        WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (relations))
+                     || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = ANY (relations));
+    -- A definition names these too, so they must keep their names.
+    named oid[] := ARRAY(SELECT refobjid FROM pg_depend
+                         WHERE classid = ANY ('{pg_rewrite, pg_policy, pg_trigger, pg_constraint}'::regclass[]::oid[])
+                           AND objid = ANY (objects));
 BEGIN
     RETURN (SELECT format('%s %s', count(*), sum(hashtext(xmin::text)))
-            FROM (SELECT xmin FROM pg_class WHERE oid = ANY (objects)
+            FROM (SELECT xmin FROM pg_class WHERE oid = ANY (objects || named)
+                  UNION ALL SELECT xmin FROM pg_proc WHERE oid = ANY (named)
                   UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = ANY (objects)
                   UNION ALL SELECT xmin FROM pg_attrdef WHERE oid = ANY (objects)
                   UNION ALL SELECT xmin FROM pg_constraint WHERE oid = ANY (objects)

@@ -82,6 +82,14 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_constraint
     WHERE oid = ANY ((job).foreign_keys) AND conparentid = 0
       AND NOT (SELECT bool_and(has_column_privilege(confrelid, num, 'REFERENCES')) FROM unnest(confkey) num)
+    UNION ALL
+    -- While the partitions hold it, its actions go past their parent.  The bit 1 marks a row trigger.
+    SELECT conrelid, format('the actions of its foreign key %I would skip its statement triggers and rules', conname),
+           'Drop those until the conversion has ended'
+    FROM pg_constraint c
+    WHERE oid = ANY ((job).foreign_keys) AND concat(confupdtype, confdeltype) ~ '[cnd]' AND snowflake_internal.is_split(oid)
+      AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = conrelid AND tgtype & 1 = 0
+                  UNION ALL SELECT FROM pg_rewrite WHERE ev_class = conrelid)
 $$;
 
 -- A subscriber stops at a column that it lacks.  We cannot see subscribers, so the user says

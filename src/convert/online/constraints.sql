@@ -5,8 +5,8 @@
 -- New statistics objects carry the same mark until they have been analyzed.
 --
 -- Before PostgreSQL 18, a partitioned table can have no NOT VALID foreign key.  So each
--- partition gets its own, whose mark also names the parent's.  That is added last, and
--- adopts them without a scan.
+-- partition gets its own, whose mark also has the level, name and comment of the parent's.
+-- That is added last, and adopts them without a scan.
 
 CREATE FUNCTION snowflake_internal.pending_mark() RETURNS text
 IMMUTABLE RETURN '(snowflake_convert_plan() has yet to finish with this) ';
@@ -15,7 +15,8 @@ CREATE FUNCTION snowflake_internal.marking(class regclass, id oid, parent oid DE
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('COMMENT ON %s IS %L', snowflake_internal.object_name(class, id), concat(
         snowflake_internal.pending_mark(),
-        (SELECT E'part of ' || json_build_array(conrelid::regclass, conname, obj_description(oid, 'pg_constraint')) || E'\n'
+        (SELECT E'part of ' || json_build_array((SELECT count(*) FROM pg_partition_ancestors(conrelid)),
+                                                conname, obj_description(oid, 'pg_constraint')) || E'\n'
          FROM pg_constraint WHERE oid = parent),
         replace(snowflake_internal.comment_of(class, id), snowflake_internal.pending_mark(), '')))
 $$;
@@ -27,7 +28,8 @@ RETURNS TABLE (rel regclass, class regclass, id oid, name name, is_valid boolean
                parent regclass, parent_name name, parent_comment text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT rel, class, id, name, is_valid, parts[2],
-           (SELECT relid FROM pg_partition_ancestors(rel) WHERE relid::text = parts[1]::json ->> 0),
+           (SELECT relid FROM pg_partition_ancestors(rel) a
+            WHERE relid <> rel AND (SELECT count(*)::text FROM pg_partition_ancestors(a.relid)) = parts[1]::json ->> 0),
            parts[1]::json ->> 1, parts[1]::json ->> 2
     FROM (SELECT conrelid, tableoid, oid, conname, convalidated FROM pg_constraint
           UNION ALL
@@ -79,11 +81,17 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE oid = id
 $$;
 
+-- Is this a foreign key that its partitions must hold for a while?
+CREATE FUNCTION snowflake_internal.is_split(id oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT contype = 'f' AND conparentid = 0 AND relkind = 'p' AND current_setting('server_version_num')::integer < 180000
+    FROM pg_constraint c JOIN pg_class t ON t.oid = conrelid WHERE c.oid = id
+$$;
+
 CREATE FUNCTION snowflake_internal.constraint_statements(job snowflake_internal.job, id oid) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE top AS (
-        SELECT c.*, contype = 'f' AND relkind = 'p' AND current_setting('server_version_num')::integer < 180000 AS is_split
-        FROM pg_constraint c JOIN pg_class t ON t.oid = conrelid WHERE c.oid = id
+        SELECT *, snowflake_internal.is_split(id) FROM pg_constraint WHERE oid = id
     ), tree (oid, rel, name) AS (
         SELECT oid, conrelid, conname FROM top
         UNION ALL
@@ -122,7 +130,7 @@ EXCEPTION WHEN foreign_key_violation OR check_violation THEN
     IF parent IS NOT NULL THEN
         RAISE foreign_key_violation USING
             MESSAGE = format('rows of %s break the foreign key of %s', relation, parent), DETAIL = detail,
-            HINT = 'They did so before the conversion.  Correct or delete them, then ask for the plan again.';
+            HINT = 'Correct or delete them, then ask for the plan again.';
     END IF;
     RAISE WARNING 'constraint % of % stays NOT VALID, because old rows break it', quote_ident(name), relation USING
         DETAIL = coalesce(nullif(detail, ''), 'It is still enforced for new rows.'),

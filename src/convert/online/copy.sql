@@ -12,8 +12,11 @@ CREATE TYPE snowflake_internal.copy_progress AS (
 -- columns cannot name a shadow, but any update counts as one of a generated column.
 CREATE FUNCTION snowflake_internal.update_actions(relation regclass, firing text[] DEFAULT '{O, A, R}')
 RETURNS TABLE (kind text, name name, state "char")
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT 'TRIGGER'::text, tgname, tgenabled FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
     WHERE tgrelid = relation AND NOT tgisinternal AND tgenabled::text = ANY (firing)
       AND tgtype & 16 <> 0 -- the bit for UPDATE
       AND (cardinality(tgattr) = 0
@@ -22,7 +25,8 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
       AND NOT snowflake_internal.is_filler(proname)
     UNION ALL
     SELECT 'RULE', rulename, ev_enabled FROM pg_rewrite
-    WHERE ev_class = relation AND ev_type = '2' AND ev_enabled::text = ANY (firing) -- '2' is UPDATE
+    WHERE ev_class = relation AND ev_type = '2' AND ev_enabled::text = ANY (firing); -- '2' is UPDATE
+END
 $$;
 
 -- Without the library loaded, the setting is text as the user wrote it.
@@ -109,7 +113,7 @@ BEGIN
 END
 $$;
 
--- Copies one batch, and sizes the next so that it takes about 25 ms.
+-- Copies one batch, and sizes the next so that it takes about 50 ms.
 CREATE FUNCTION snowflake_internal.copy_batch(relation regclass, progress snowflake_internal.copy_progress)
 RETURNS snowflake_internal.copy_progress
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -156,7 +160,7 @@ BEGIN
 
         -- Pages that an earlier run has filled go quickly, so the size has a bound.
         took := clock_timestamp() - started;
-        progress.batch_pages := CASE WHEN took < '25 ms' THEN least(progress.batch_pages * 5 / 4 + 1, 128)
+        progress.batch_pages := CASE WHEN took < '50 ms' THEN least(progress.batch_pages * 5 / 4 + 1, 128)
                                      ELSE progress.batch_pages * 3 / 4 + 1 END;
 
         -- If we have kept writers out, they get at least as long as we had.

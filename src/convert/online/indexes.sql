@@ -31,11 +31,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
 SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY
-    SELECT t.rel, id::regclass, format('%s.%I', relnamespace::regnamespace, name),
-           (SELECT s.indexrelid::regclass FROM pg_index s JOIN pg_class sc ON sc.oid = s.indexrelid
-            WHERE s.indrelid = t.rel AND sc.relname = name AND s.indisvalid
-              AND NOT (s.indisunique
-                       AND EXISTS (SELECT FROM snowflake_internal.shadows(t.rel) WHERE NOT copied))),
+    SELECT t.rel, id::regclass, coalesce(valid.index::text, format('%s.%I', relnamespace::regnamespace, name)), valid.index,
            format('CREATE %sINDEX CONCURRENTLY %I ON %s USING %s',
                   CASE WHEN indisunique THEN 'UNIQUE ' END, name, t.rel, definition)
     FROM snowflake_internal.narrow_indexes(job) id
@@ -50,7 +46,14 @@ BEGIN
                  left(whole, length(whole) - length(predicate)), snowflake_internal.tablespace_of(id), predicate)),
              columns) definition,
          snowflake_internal.fitted_name(relname, '_snowflake_'
-             || snowflake_internal.short_hash(concat(indisunique, definition))) name
+             || snowflake_internal.short_hash(concat(indisunique, definition))) name,
+         -- One that a foreign key has moved to stays, even if the old index has been renamed.
+         LATERAL (SELECT (SELECT s.indexrelid::regclass FROM pg_index s JOIN pg_class sc ON sc.oid = s.indexrelid
+                          WHERE s.indrelid = t.rel AND s.indisvalid AND right(sc.relname, 19) = right(name, 19)
+                            AND (sc.relname = name OR EXISTS (SELECT FROM pg_constraint WHERE conindid = sc.oid))
+                            AND NOT (s.indisunique
+                                     AND EXISTS (SELECT FROM snowflake_internal.shadows(t.rel) WHERE NOT copied))
+                          ORDER BY sc.relname <> name LIMIT 1) OFFSET 0) valid (index)
     ORDER BY id::regclass::text COLLATE "C";
 END
 $$;

@@ -21,6 +21,18 @@ BEGIN
             DETAIL = 'A value changes if its function now gives another result than when the row was written.';
     END IF;
 
+    list := snowflake_internal.listing(ARRAY(SELECT oid::regclass::text FROM pg_class WHERE oid = ANY (tables) AND relkind = 'p'));
+    IF list IS NOT NULL THEN
+        RAISE WARNING 'until the swap, a table that is detached from one of these, or copies its constraints, refuses writes: %', list USING
+            HINT = 'Attach a new partition before you fill it.  For a detached one, ask for its plan with undo => true.';
+    END IF;
+
+    IF job.layout IS NOT NULL AND NOT EXISTS (SELECT FROM snowflake_internal.records_on(job.columns))
+       AND EXISTS (SELECT FROM unnest(tables) rel, snowflake_internal.shadows(rel)) THEN
+        RAISE WARNING 'this conversion has begun, but has no record of its arguments' USING
+            HINT = 'Give the layout and "also" that it began with.';
+    END IF;
+
     -- The caller rolls back, so this only tries the right.
     list := snowflake_internal.listing(ARRAY(
         SELECT rel::text FROM unnest(tables) rel, snowflake_internal.update_actions(

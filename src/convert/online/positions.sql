@@ -46,17 +46,16 @@ CREATE FUNCTION snowflake_internal.tree_blockers(job snowflake_internal.job) RET
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT format('Whole rows of %s would change their shape, and %s uses them.', rel, pg_describe_object(u.class, u.id, 0)),
            'Make it name the columns that it needs, or drop it until the conversion has ended.'
-    FROM snowflake_internal.narrow_tables(job) rel JOIN pg_class c ON c.oid = rel JOIN pg_type t ON t.oid = reltype, LATERAL (
+    FROM snowflake_internal.narrow_tables(job) rel JOIN pg_class c ON c.oid = rel, LATERAL (
         SELECT class, id FROM snowflake_internal.users_of('pg_class', rel, NULL)
         UNION
-        SELECT class, id FROM unnest(ARRAY[t.oid, typarray]) type, snowflake_internal.users_of('pg_type', type, NULL)
-        UNION
-        SELECT class, id FROM snowflake_internal.row_functions(ARRAY[rel]) f, snowflake_internal.users_of('pg_proc', f, NULL)
+        SELECT class, id FROM snowflake_internal.row_type_readers(rel)
     ) u, snowflake_internal.tree_of(u.class, u.id) tree
-    WHERE snowflake_internal.uses_whole_rows(tree, t.oid)
-      -- A BEFORE trigger (the bit 2) compares OLD and NEW ahead of the filler.
+    WHERE snowflake_internal.uses_whole_rows(tree, reltype)
+      -- A BEFORE trigger (the bit 2) may compare OLD with NEW, which it does ahead of the filler.
       AND NOT EXISTS (SELECT FROM pg_trigger g
-                      WHERE (g.tableoid, g.oid) = (u.class, u.id) AND (tgparentid <> 0 OR tgtype & 2 <> 0 AND tree !~ 'FUNCEXPR'))
+                      WHERE (g.tableoid, g.oid) = (u.class, u.id)
+                        AND (tgparentid <> 0 OR tgtype & 2 <> 0 AND tree !~ 'FUNCEXPR|NULLTEST|COERCEVIAIO|ROWEXPR'))
     UNION ALL
     -- Once the shadows are there, SELECT * or a table's list of aliases shows them.
     SELECT format('The definition of %s relies on the order or number of columns.', snowflake_internal.describe(d)),
@@ -77,13 +76,14 @@ $$;
 -- The statements in the functions that use a job's tables, in lower case and without
 -- comments.  "tables" are the names under which a function can read those rows.
 CREATE FUNCTION snowflake_internal.body_statements(job snowflake_internal.job)
-RETURNS TABLE (function regprocedure, statement text, tables text[], is_trigger boolean, returns_rows boolean)
+RETURNS TABLE (function regprocedure, statement text, tables text[], is_trigger boolean, returns_rows boolean,
+               row_variables text[])
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET standard_conforming_strings = on AS $$
     WITH tables AS MATERIALIZED (
         SELECT c.oid, reltype, ARRAY[relname::text, nspname || '.' || relname] AS names
         FROM snowflake_internal.narrow_tables(job) rel JOIN pg_class c ON c.oid = rel JOIN pg_namespace n ON n.oid = relnamespace
     )
-    SELECT p.oid, statement, names, is_trigger, prorettype IN (SELECT reltype FROM tables)
+    SELECT p.oid, statement, names, is_trigger, prorettype IN (SELECT reltype FROM tables), variables
     FROM snowflake_internal.functions_using(ARRAY(SELECT oid::regclass FROM tables)) id JOIN pg_proc p ON p.oid = id,
          LATERAL (SELECT ARRAY(SELECT lower(name) FROM (
                                    SELECT unnest(names) FROM tables
@@ -92,6 +92,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET stan
                                WHERE name IS NOT NULL),
                          EXISTS (SELECT FROM pg_trigger WHERE tgfoid = id AND tgrelid IN (SELECT oid FROM tables))
                   OFFSET 0) facts (names, is_trigger),
+         LATERAL (SELECT ARRAY(SELECT match[1]
+                               FROM regexp_matches(lower(prosrc), '(\w+)\s+([\w."]+)(?:%rowtype)?\s*(?:;|:=)', 'g') match
+                               WHERE replace(match[2], '"', '') = ANY (names))
+                         || CASE WHEN is_trigger THEN '{new}'::text[] END OFFSET 0) declared (variables),
          string_to_table(regexp_replace(lower(prosrc), '--[^\n]*|/\*(?:[^*]|\*(?!/))*\*/|exists\s*\(\s*select\s+\*', ' ', 'g'), ';') statement
 $$;
 
@@ -111,6 +115,18 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET stan
         SELECT format('inserts into %s without a list of columns', name), 'Name the columns after the table.'
         FROM snowflake_internal.tables_after('insert\s+into', statement)
         WHERE name = ANY (tables) AND rest !~ '^\s*(as\s+\w+\s*)?(default\s+values|\(\s*(?!(select|values|with|table)\M)\S)'
+        UNION ALL
+        SELECT format('merges into %s without a list of columns', name), 'Name the columns after INSERT.'
+        FROM snowflake_internal.tables_after('merge\s+into', statement)
+        WHERE name = ANY (tables) AND rest ~ '\minsert\s+values\M'
+        UNION ALL
+        SELECT 'spreads a whole row over variables by position', 'Name the columns in the place of the *.'
+        WHERE statement ~ '\m(select|returning)\s+(\w+\.)?\*\s(.*\s)?into\s+(strict\s+)?\w+\s*,'
+          AND EXISTS (SELECT FROM snowflake_internal.tables_after('from|update|into', statement) WHERE name = ANY (tables))
+        UNION ALL
+        SELECT 'fills a row of a table from a list of columns', 'Make it select all of the columns with *.'
+        WHERE substring(statement FROM '\m(?:select|returning)\s[^*]*,[^*]*\minto\s+(?:strict\s+)?(\w+)\M(?!\s*[.,])')
+              = ANY (row_variables)
         UNION ALL
         SELECT 'inserts a whole row by position', 'Name the columns in the place of the *.'
         WHERE statement ~ '\minsert\s+into\M'

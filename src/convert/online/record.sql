@@ -7,19 +7,24 @@
 
 CREATE FUNCTION snowflake_internal.names_of(columns snowflake_internal.column_ref[]) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(jsonb_agg(jsonb_build_array(nspname, relname, col) ORDER BY ordinality), '[]')
+    SELECT coalesce(jsonb_agg(jsonb_build_array(nspname, relname, col, c.oid) ORDER BY ordinality), '[]')
     FROM unnest(columns) WITH ORDINALITY JOIN pg_class c ON c.oid = rel JOIN pg_namespace n ON n.oid = relnamespace
 $$;
 
+-- A table goes by its OID, which outlasts a new name, unless the record comes from a dump.
 -- Anyone can make such a sequence, so it speaks only for tables that its owner may alter.
-CREATE FUNCTION snowflake_internal.columns_in(names jsonb, owner oid) RETURNS snowflake_internal.column_ref[]
+CREATE FUNCTION snowflake_internal.columns_in(names jsonb, owner oid, is_restored boolean)
+RETURNS snowflake_internal.column_ref[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT found FROM jsonb_array_elements(names), LATERAL (
             SELECT (c.oid, attname)::snowflake_internal.column_ref
             FROM pg_class c JOIN pg_attribute ON (attrelid, attname) = (c.oid, (value ->> 2)::name)
-            WHERE relname = (value ->> 1)::name AND pg_has_role(owner, relowner, 'USAGE')
-              AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = (value ->> 0)::name)
+            WHERE c.oid = CASE WHEN is_restored
+                               THEN (SELECT t.oid FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace
+                                     WHERE (nspname, relname) = ((value ->> 0)::name, (value ->> 1)::name))
+                               ELSE (value ->> 3)::oid END
+              AND pg_has_role(owner, relowner, 'USAGE')
             OFFSET 0) columns (found))
 $$;
 
@@ -31,12 +36,14 @@ BEGIN
     FOR sequence IN SELECT oid, relowner FROM pg_class WHERE relname ~ '^snowflake_job_[0-9a-f]{8}$' AND relkind = 'S' LOOP
         BEGIN
             RETURN QUERY
-            SELECT sequence.oid::regclass, snowflake_internal.columns_in(job -> 'keys', sequence.relowner),
-                   snowflake_internal.columns_in(job -> 'also', sequence.relowner), job ->> 'layout',
-                   snowflake_internal.columns_in(job -> 'columns', sequence.relowner), (job ->> 'started')::timestamptz
-            FROM CAST(snowflake_internal.comment_of('pg_class', sequence.oid) AS jsonb) job
-            WHERE job ? 'columns';
-        EXCEPTION WHEN data_exception THEN
+            SELECT sequence.oid::regclass, snowflake_internal.columns_in(job -> 'keys', sequence.relowner, is_restored),
+                   snowflake_internal.columns_in(job -> 'also', sequence.relowner, is_restored), job ->> 'layout',
+                   snowflake_internal.columns_in(job -> 'columns', sequence.relowner, is_restored), started
+            FROM CAST(snowflake_internal.comment_of('pg_class', sequence.oid) AS jsonb) job,
+                 CAST(job ->> 'started' AS timestamptz) started,
+                 LATERAL (SELECT job ->> 'oid' IS DISTINCT FROM sequence.oid::text) dump (is_restored)
+            WHERE job ? 'columns' AND started > '2020-01-01' AND isfinite(started);
+        EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
             NULL; -- It is not ours.
         END;
     END LOOP;
@@ -53,7 +60,7 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- The job that these arguments ask for, joined with any unfinished one that it meets.
--- The default layout stands for that job's, since we cannot tell whether it was named.
+-- For its own keys, the default layout stands for that job's: we cannot tell if it was named.
 CREATE FUNCTION snowflake_internal.resumed_job(keys snowflake_internal.column_ref[],
     also snowflake_internal.column_ref[], layout text, to_undo boolean DEFAULT false)
 RETURNS snowflake_internal.job
@@ -65,7 +72,7 @@ DECLARE
     earlier snowflake_internal.job_record;
 BEGIN
     FOR earlier IN SELECT * FROM snowflake_internal.records_on(job.columns) LOOP
-        IF is_open THEN
+        IF is_open AND earlier.keys && keys THEN
             job.layout := coalesce(earlier.layout, job.layout);
             is_open := false;
         END IF;
@@ -105,8 +112,13 @@ BEGIN
     PERFORM snowflake_internal.run(ARRAY(SELECT 'DROP SEQUENCE ' || id FROM unnest(earlier)) || ARRAY[
         format('CREATE SEQUENCE %s', name),
         CASE cardinality(owners) WHEN 1 THEN format('ALTER SEQUENCE %s OWNER TO %s', name, owners[1]) END,
-        format('GRANT SELECT ON %s TO PUBLIC', name),
+        format('GRANT SELECT ON %s TO PUBLIC', name)]);
+    PERFORM snowflake_internal.run(ARRAY[
         format('COMMENT ON SEQUENCE %s IS %L', name, jsonb_build_object(
+            'oid', name::regclass::oid,
+            'split', (SELECT jsonb_object_agg(conname, format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass,
+                                                              conname, pg_get_constraintdef(oid)))
+                      FROM pg_constraint WHERE oid = ANY (job.foreign_keys) AND snowflake_internal.is_split(oid)),
             'keys', snowflake_internal.names_of(job.keys), 'also', snowflake_internal.names_of(job.also),
             'layout', job.layout, 'columns', snowflake_internal.names_of(columns),
             'started', coalesce((earlier[1]).started, now())))]);
@@ -118,6 +130,7 @@ CREATE FUNCTION snowflake_internal.close_records(undone regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     r snowflake_internal.job_record;
+    lost record;
 BEGIN
     FOR r IN SELECT * FROM snowflake_internal.job_records() WHERE snowflake_internal.may_alter(id) LOOP
         IF undone IN (SELECT rel FROM unnest(r.columns)) THEN
@@ -126,6 +139,13 @@ BEGIN
             CONTINUE WHEN EXISTS (SELECT FROM unnest(r.columns) WHERE rel IN (SELECT snowflake_internal.marked_roots()));
             CONTINUE WHEN (snowflake_internal.progress_of(r)).step IS NOT NULL;
         END IF;
+
+        -- A foreign key that only partitions held is gone if all of those were dropped.
+        FOR lost IN SELECT * FROM jsonb_each_text(nullif(obj_description(r.id, 'pg_class')::jsonb -> 'split', 'null'))
+                    WHERE key NOT IN (SELECT conname FROM pg_constraint WHERE contype = 'f') LOOP
+            RAISE WARNING 'foreign key % was there when the conversion began, but is gone', quote_ident(lost.key) USING
+                HINT = format('Unless you have dropped it, run %s.', lost.value);
+        END LOOP;
         PERFORM snowflake_internal.run(ARRAY['DROP SEQUENCE ' || r.id]);
     END LOOP;
 END
