@@ -28,6 +28,7 @@ CREATE TABLE lines_2 PARTITION OF lines FOR VALUES IN (2);
 CREATE INDEX ON lines (order_id);
 CREATE TABLE plain (order_id int, day int, FOREIGN KEY (order_id, day) REFERENCES orders);
 CREATE TABLE wide (order_id bigint, day int, FOREIGN KEY (order_id, day) REFERENCES orders) PARTITION BY HASH (order_id);
+CREATE TABLE wide_0 PARTITION OF wide FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'fired'; END $$;
 CREATE TRIGGER refuse BEFORE UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION refuse();
 COMMENT ON CONSTRAINT link ON lines IS 'the root''s';

@@ -56,7 +56,7 @@ END $$;
 
 \set targets '{orders, " S . Lines ", LINES.tag_ids, s.tree.parent_id}'
 CALL build();
-SELECT snowflake_widen(:'targets', dry_run => true);
+SELECT split_part(statement, E'\n', 1) FROM snowflake_widen(:'targets', dry_run => true) statement;
 SET client_min_messages = warning;
 SELECT count(*) > 0 FROM snowflake_widen(:'targets');
 CREATE TABLE offline AS SELECT outcome();

@@ -8,7 +8,7 @@ CREATE FUNCTION snowflake_internal.note_callers_path() RETURNS text
 RETURN set_config('snowflake_internal.callers_path', current_setting('search_path'), false);
 
 CREATE FUNCTION snowflake_internal.callers_path() RETURNS text STABLE
-RETURN current_setting('snowflake_internal.callers_path');
+RETURN concat(current_setting('snowflake_internal.callers_path', true));
 
 -- What a step's procedure does before each piece of its work.
 CREATE PROCEDURE snowflake_internal.next_transaction(commit_first boolean)

@@ -76,7 +76,6 @@ $source->sql('DROP PUBLICATION feed');
 # The copy rests between batches only while the standby is behind.
 my $standby = $source->create_standby('standby');
 my $PAUSE = <<~'SQL';
-	SELECT snowflake_internal.note_callers_path() \g /dev/null
 	SELECT (snowflake_internal.copy_batch('wide', snowflake_internal.copy_batch('wide', NULL))).pause > '0'
 	SQL
 

@@ -97,7 +97,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         SELECT c.oid, c.conrelid, c.conname
         FROM top, tree JOIN pg_inherits ON inhparent = rel JOIN pg_constraint c ON c.conrelid = inhrelid
-        WHERE CASE top.contype WHEN 'f' THEN top.is_split AND c.conparentid = tree.oid ELSE c.conname = name END
+        WHERE CASE WHEN top.is_split THEN c.conparentid = tree.oid
+                   ELSE c.conname = name AND (c.coninhcount > 0 OR c.conparentid = tree.oid) END
     )
     SELECT ARRAY(
         SELECT unnest(CASE

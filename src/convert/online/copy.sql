@@ -17,7 +17,9 @@ SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY
     SELECT 'TRIGGER'::text, tgname, tgenabled FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-    WHERE tgrelid = relation AND NOT tgisinternal AND tgenabled::text = ANY (firing)
+    WHERE tgrelid = relation AND tgenabled::text = ANY (firing)
+      -- PostgreSQL 14 calls the triggers that a partition inherits internal.
+      AND (NOT tgisinternal OR tgparentid <> 0 AND proname !~ '^RI_FKey_')
       AND tgtype & 16 <> 0 -- the bit for UPDATE
       AND (cardinality(tgattr) = 0
            OR EXISTS (SELECT FROM pg_attribute
