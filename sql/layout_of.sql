@@ -58,7 +58,7 @@ CREATE FUNCTION advice(id bigint, layout text) RETURNS text
 RETURN regexp_replace(snowflake_internal.advice_for(id, layout), '\d[\d-]{9,}', 'N', 'g');
 
 SELECT advice(snowflake_min(now() + interval '2 s'), 'default')
-       ~ '^Run SELECT public.snowflake_advance[(]N, ''default''[)] as (a superuser|the role owner)[.]$' AS advance;
+       ~ '^Run SELECT public.snowflake_advance[(]N, ''default''::public.snowflake_layout[)] as (a superuser|the role owner)[.]$' AS advance;
 SELECT split_part(advice(snowflake_min(now(), 'twitter'), 'default'), ' (', 1);
 SELECT advice(9000000000000000000, 'js53') LIKE 'Check the layout first: in this one, N is not an ID.%' AS no_id;
 
