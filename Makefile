@@ -68,7 +68,7 @@ SHARED_PRIVATE = src/shared/layouts.sql src/shared/advice.sql src/convert/types.
 
 snowflake_ONCE = src/api/install.sql src/api/layout_type.sql
 snowflake_LASTING = $(patsubst %,src/api/%.sql,layout generate decode range encode \
-	encrypt operate counters defaults) $(SHARED_LASTING)
+	encrypt operate counters defaults subscriptions) $(SHARED_LASTING)
 snowflake_PRIVATE = $(SHARED_PRIVATE) src/convert/hooks/citus_check.sql \
 	$(filter-out %/public.sql %/stages.sql,$(call matching,src/check/*.sql))
 

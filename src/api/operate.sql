@@ -36,4 +36,4 @@ CREATE OR REPLACE FUNCTION @schema@.snowflake_reset_horizon() RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 
 COMMENT ON FUNCTION @schema@.snowflake_reset_horizon() IS
-'give up a horizon in the far future; IDs can repeat unless the worker number changes too';
+'give up a horizon in the far future; without a registry, IDs can repeat unless the worker number changes too';

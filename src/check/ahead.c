@@ -37,7 +37,7 @@ snowflake_is_a_leap_away(PG_FUNCTION_ARGS)
 	Shared *shared;
 	bool too_far;
 
-	(void) horizon_load();
+	horizon_load();
 
 	shared = shared_lock();
 	too_far = horizon_is_a_leap_away(&shared->generator, tick_us, read_clocks(),

@@ -56,6 +56,6 @@ snowflake_too_narrow(PG_FUNCTION_ARGS)
 {
 	Status status = status_read();
 
-	PG_RETURN_BOOL(status.problem == NULL &&
+	PG_RETURN_BOOL(status.identity.problem[0] == '\0' &&
 				   !identity_fits(&status.identity, layout_arg(fcinfo, 0)));
 }

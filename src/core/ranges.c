@@ -6,8 +6,10 @@
  * record, which holds its latest range and is never deleted.
  *
  * 1. Every write is on condition that the record is unchanged since we read it.
- * 2. A new range starts no earlier than the recorded one ends.
- * 3. An end moves back only when its own holder says how much it has used.
+ * 2. A new range starts where the recorded one ends.  Only its end goes by the
+ *	  claimant's clock, so a fast clock does no harm once it has been corrected.
+ * 3. An end moves back only when its own holder has stopped issuing beyond the
+ *	  new one, or when an operator vouches that nobody did.
  * 4. Only a write that the store has acknowledged grants anything.  If the
  *	  answer is lost, the next attempt finds our token and writes again.
  *
@@ -20,12 +22,16 @@
  *		lease-DATACENTER-WORKER		a number's record; see range_record.c
  *		workers-DATACENTER			how many numbers a datacenter hands out
  *		released-TOKEN				its presence takes a number from its holder
+ *		unused-DATACENTER-WORKER-END
+ *									in Unix seconds, a time after which the
+ *									range that ends at END was never used
  *
- * People write the last two.  They never need to edit a record, where they
+ * People write the last three.  They never need to edit a record, where they
  * could undo a renewal and so break the invariant.
  */
 #include "core/ranges.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,9 +63,65 @@ typedef struct Number
 	RangeRecord record;
 } Number;
 
+static bool
+is_ours(const Errand *errand, const Number *number)
+{
+	return strcmp(number->record.token, errand->claim.token) == 0;
+}
+
+/* Read a key in which people have put a number.  *number stays if it is absent. */
+static const char *
+read_figure(Errand *errand, const char *key, int64_t most, int64_t *number)
+{
+	StoredValue value = {0};
+	const char *problem = errand->store->read(key, &value);
+	char *end;
+	int64_t figure;
+
+	if (problem != NULL || !value.exists)
+		return problem;
+
+	figure = strtoll(value.text, &end, 10);
+	while (end > value.text && ascii_is_space(*end))
+		end++;
+	if (end == value.text || *end != '\0' || figure < 0 || figure > most)
+		return say(errand,
+				   "the key %s under the registry's path is not a number from 0 to %" PRId64,
+				   key, most);
+	*number = figure;
+	return NULL;
+}
+
+/*
+ * Cut off what an operator vouches was never used of a range that a fast clock
+ * has left behind.  The key names the range's end, so it counts only once.
+ */
+static const char *
+drop_unused(Errand *errand, Number *number)
+{
+	RangeRecord *record = &number->record;
+	char key[KEY_SIZE];
+	int64_t seconds = -1;
+	const char *problem;
+
+	(void) snprintf(key, KEY_SIZE, "unused-%d-%d-%" PRId64,
+					errand->claim.datacenter, number->worker, record->end_us);
+	problem =
+		read_figure(errand, key, record->end_us / US_PER_SECOND, &seconds);
+	if (seconds >= 0)
+	{
+		/* The whole of that second may have been used. */
+		record->end_us = min64(record->end_us, (seconds + 1) * US_PER_SECOND);
+		record->start_us = min64(record->start_us, record->end_us);
+		record->token[0] = '\0';
+	}
+	return problem;
+}
+
 static const char *
 read_number(Errand *errand, int32_t worker, Number *number)
 {
+	const RangeRecord *record = &number->record;
 	const char *problem;
 
 	*number = (Number){.worker = worker};
@@ -71,6 +133,12 @@ read_number(Errand *errand, int32_t worker, Number *number)
 		return say(errand,
 				   "the key %s under the registry's path is not a lease that this release can read",
 				   number->key);
+
+	/* Of our own range we know best, unless it has no room for any ID. */
+	if (problem == NULL &&
+		record->end_us > errand->now_us + errand->duration_us &&
+		(!is_ours(errand, number) || record->start_us == record->end_us))
+		problem = drop_unused(errand, number);
 	return problem;
 }
 
@@ -89,26 +157,13 @@ static const char *
 read_worker_count(Errand *errand, int32_t *count)
 {
 	char key[KEY_SIZE];
-	StoredValue value = {0};
+	int64_t number = DEFAULT_WORKERS;
 	const char *problem;
-	char *end;
-	long number;
 
 	(void) snprintf(key, KEY_SIZE, "workers-%d", errand->claim.datacenter);
-	problem = errand->store->read(key, &value);
-	*count = DEFAULT_WORKERS;
-	if (problem != NULL || !value.exists)
-		return problem;
-
-	number = strtol(value.text, &end, 10);
-	while (end > value.text && ascii_is_space(*end))
-		end++;
-	if (end == value.text || *end != '\0' || number < 0 || number > MAX_WORKERS)
-		return say(errand,
-				   "the key %s under the registry's path is not a number from 0 to %d",
-				   key, MAX_WORKERS);
+	problem = read_figure(errand, key, MAX_WORKERS, &number);
 	*count = (int32_t) number;
-	return NULL;
+	return problem;
 }
 
 /* Has an operator taken the number from the record's holder? */
@@ -136,12 +191,6 @@ read_vacant(Errand *errand, const RangeRecord *record, bool *vacant)
 {
 	*vacant = record->token[0] == '\0' || record->end_us < errand->now_us;
 	return *vacant ? NULL : read_released(errand, record, vacant);
-}
-
-static bool
-is_ours(const Errand *errand, const Number *number)
-{
-	return strcmp(number->record.token, errand->claim.token) == 0;
 }
 
 /* How long after now a new range of this number would start, roughly. */
@@ -215,13 +264,6 @@ choose(Errand *errand, Number *number)
 	return problem;
 }
 
-static void
-extend(const Errand *errand, RangeRecord *record)
-{
-	record->end_us =
-		max64(record->end_us, errand->now_us + errand->duration_us);
-}
-
 static const char *
 give_up(Errand *errand)
 {
@@ -244,12 +286,12 @@ ranges_acquire(Errand *errand, Term *term)
 			return problem;
 		if (!is_ours(errand, &number))
 		{
-			record->start_us = max64(record->end_us, errand->now_us);
+			record->start_us = record->end_us;
 			memcpy(record->token, errand->claim.token, sizeof(record->token));
 			(void) snprintf(record->holder, sizeof(record->holder), "%s",
 							errand->holder);
 		}
-		extend(errand, record);
+		record->end_us = ranges_end_us(errand, record->start_us);
 
 		problem = write_number(errand, &number, &written);
 		if (problem == NULL && written)
@@ -260,7 +302,10 @@ ranges_acquire(Errand *errand, Term *term)
 	return give_up(errand);
 }
 
-/* The claim names the number that was acquired. */
+/*
+ * The claim names the number that was acquired.  The end moves back if the
+ * holder's time has, so the holder must first stop issuing beyond the new end.
+ */
 const char *
 ranges_renew(Errand *errand, int64_t *end_us)
 {
@@ -279,7 +324,7 @@ ranges_renew(Errand *errand, int64_t *end_us)
 		problem = read_released(errand, &number.record, &released);
 		if (problem != NULL || released)
 			return problem;
-		extend(errand, &number.record);
+		number.record.end_us = ranges_end_us(errand, number.record.start_us);
 
 		problem = write_number(errand, &number, &written);
 		if (problem == NULL && written)

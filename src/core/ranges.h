@@ -5,6 +5,7 @@
 #ifndef SNOWFLAKE_RANGES_H
 #define SNOWFLAKE_RANGES_H
 
+#include "core/arith.h"
 #include "core/range_record.h"
 
 #define ANY_WORKER (-1)
@@ -57,6 +58,13 @@ typedef struct Errand
 	int64_t duration_us;
 	char message[320]; /* room for what the functions below return */
 } Errand;
+
+/* Where this errand puts the end of a range. */
+static inline int64_t
+ranges_end_us(const Errand *errand, int64_t start_us)
+{
+	return max64(start_us, errand->now_us + errand->duration_us);
+}
 
 /*
  * Each returns NULL, or why it failed, and may be repeated after a failure.

@@ -21,7 +21,7 @@
 #define SHARED_NAME "snowflake"
 
 /* Raise this with any change to Shared or to what its fields mean. */
-#define SHARED_VERSION 2
+#define SHARED_VERSION 3
 
 /* Tries for the lock before sleeping on it. */
 #define LOCK_SPINS 100

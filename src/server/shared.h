@@ -2,13 +2,15 @@
  * shared.h
  *		The server-wide state, and the locks that guard it.
  *
- * There are three locks.  A process that needs several takes them in this
+ * There are four locks.  A process that needs several takes them in this
  * order:
  *
- * 1. The turn at the horizon file (horizon/turn.c) is held across a flush.
- * 2. The lock on a database's copy of the horizon (horizon/copy.c) is held
+ * 1. The lock on the survey (horizon/survey.c) is held while other databases
+ *	  are visited.
+ * 2. The turn at the horizon file (horizon/turn.c) is held across a flush.
+ * 3. The lock on a database's copy of the horizon (horizon/copy.c) is held
  *	  across reading and setting a sequence.
- * 3. Shared.lock is held only for arithmetic: never across I/O, a catalog
+ * 4. Shared.lock is held only for arithmetic: never across I/O, a catalog
  *	  access, a sleep or anything that can raise an error.
  *
  * Shared.lock guards every field here, unless its comment says otherwise.
@@ -46,12 +48,14 @@ typedef struct Identity
 
 typedef struct Lease
 {
-	bool tended;   /* has a lease worker started? */
+	Latch *latch;  /* the lease worker's; NULL unless one is in office */
 	Claim claim;   /* what the lease worker is asking for */
 	bool asked;	   /* may the registry have seen it? */
 	bool doubtful; /* could a request for it still win a number? */
 	bool answered; /* has an attempt at it ended, well or badly? */
 	bool held;
+	bool spent;			   /* has a reset made the generator forget its use? */
+	bool by_own_time;	   /* does the store leave the range's end to us? */
 	Term term;			   /* if held */
 	int64 used_us;		   /* the latest tick issued under claim.token */
 	int64 patience_end_us; /* steady time until which calls may wait */
@@ -69,7 +73,7 @@ typedef struct Origin
 	uint32 timeline;
 	int32 datacenter;
 	int32 worker;
-	uint32 unused;
+	uint32 system; /* the low half of the system identifier */
 } Origin;
 
 /* What the next write must know of the horizon file. */
@@ -79,6 +83,7 @@ typedef struct HorizonFile
 	int durable_block; /* known to be on disk, so it is overwritten last */
 	bool durable_name; /* has the directory been flushed? */
 	bool must_replace; /* may a process without the turn still write it? */
+	bool failing;	   /* did the last write fail? */
 } HorizonFile;
 
 #define OWN_COPY_COUNT 512
@@ -87,6 +92,8 @@ typedef struct HorizonFile
 typedef struct OwnCopy
 {
 	Oid database;
+	Oid sequence;
+	TransactionId next_xid; /* when it was given */
 	int64 horizon_us;
 } OwnCopy;
 
@@ -97,6 +104,7 @@ typedef struct HorizonState
 	int64 writes;
 	int64 abandoned_us; /* the furthest horizon that a reset gave up */
 	Origin origin;
+	Oid surveyed; /* the survey is past the databases up to this one */
 
 	int turn_pid;		  /* who has the turn, or 0 */
 	int64 turn_expiry_us; /* steady time at which it may be taken away */

@@ -30,16 +30,35 @@ judge(Reading reading)
 					   settings_policy().max_leap_us);
 }
 
+/* Why the clock stops IDs of the default layout, or NULL.  This spoils "gen". */
+static const char *
+clock_problem(Generator *gen, Reading reading, const Policy *policy)
+{
+	Request request = {.layout = &default_layout};
+
+	switch (generator_decide(gen, &request, reading, policy).action)
+	{
+		case ACTION_REFUSE_ROLLBACK:
+			return "The clock is behind, and snowflake.on_clock_rollback is \"error\".";
+		case ACTION_REFUSE_EARLY:
+		case ACTION_REFUSE_LATE:
+			return psprintf("The clock reads %s, which is outside the default layout's life.",
+							instant_text(reading.wall_us));
+		default:
+			return NULL;
+	}
+}
+
 /* Works on a standby, and whatever is wrong with the settings or the clock. */
 Status
 status_read(void)
 {
 	const char *rejected = rejected_setting();
 	const char *session_problem = NULL;
-	bool intact = horizon_load();
+	const char *horizon_obstacle = horizon_problem();
 	Status status = {0};
 	Shared *shared;
-	Generator *gen;
+	Generator *gen = palloc(sizeof(Generator));
 	Reading reading;
 	Policy policy = settings_policy();
 	Lease lease;
@@ -53,7 +72,7 @@ status_read(void)
 		session_problem = identity_refresh();
 
 	shared = shared_lock();
-	gen = &shared->generator;
+	*gen = shared->generator;
 	reading = read_clocks();
 
 	status.identity = lease_identity();
@@ -86,11 +105,14 @@ status_read(void)
 		status.problem = pstrdup(status.identity.problem);
 	else if (session_problem != NULL)
 		status.problem = session_problem;
-	else if (!intact)
-		status.problem = "The horizon file is damaged.";
+	else if (horizon_obstacle != NULL)
+		status.problem = horizon_obstacle;
 	else if (status.identity.uses_registry && !RecoveryInProgress() &&
 			 (!status.leased || too_far || status.lease_left_us < 0))
 		status.problem = lease_obstacle(&lease, &status.identity, now_us);
+	else
+		status.problem = clock_problem(gen, reading, &policy);
+	pfree(gen);
 	return status;
 }
 
@@ -105,7 +127,7 @@ status_clock_us(void)
 	Reading reading;
 	Verdict verdict;
 
-	(void) horizon_load();
+	horizon_load();
 
 	shared = shared_lock();
 	reading = read_clocks();
@@ -126,7 +148,7 @@ status_reached_us(void)
 	Shared *shared;
 	int64 reached_us;
 
-	(void) horizon_load();
+	horizon_load();
 
 	shared = shared_lock();
 	reached_us = max64(judge(read_clocks()).now_us,

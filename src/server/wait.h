@@ -5,14 +5,21 @@
 #ifndef SNOWFLAKE_WAIT_H
 #define SNOWFLAKE_WAIT_H
 
+#include "storage/lock.h"
+
 #define WAIT_FOREVER (-1)
+
+/* The advisory locks of SQL end in 1 or 2, so no user can take one of these. */
+#define SET_LOCKTAG_SNOWFLAKE(tag, database) \
+	SET_LOCKTAG_ADVISORY(tag, database, 0x736E6F77, 0, 0x736E)
 
 typedef enum Wait
 {
 	WAIT_FOR_CLOCK,		   /* a small step back is waited out */
 	WAIT_FOR_DRIFT,		   /* the lead is beyond max_drift */
-	WAIT_FOR_LEASE,		   /* the first answer to a claim is due */
+	WAIT_FOR_LEASE,		   /* the registry is about to answer */
 	WAIT_FOR_KEEPER,	   /* the keeper is to confirm the identity */
+	WAIT_FOR_SURVEY,	   /* another database is being visited */
 	WAIT_FOR_HORIZON_TURN, /* another process is at the horizon file */
 	WAIT_FOR_HORIZON_FILE, /* this process is */
 	WAIT_FOR_REGISTRY,	   /* the lease worker has asked something */
@@ -21,5 +28,6 @@ typedef enum Wait
 
 extern uint32 wait_event(Wait wait);
 extern int64 wait_sleep(Wait wait, int64 duration_us);
+extern void wait_for_lock(const LOCKTAG *tag);
 
 #endif

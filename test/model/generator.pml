@@ -3,8 +3,10 @@
  *		A Spin model of how IDs are drawn, with and without the lock.
  *
  * Two backends of one database generate IDs in two layouts, which have ticks
- * of different lengths and contend for one slot.  The server may crash once,
- * between any two steps.  Names are those of the C code.
+ * of different lengths and contend for one slot.  The server may start afresh
+ * once, between any two steps: after a crash, as a promoted standby on which
+ * the backends use either database, or by a reset under a lease.  Names are
+ * those of the C code.
  *
  * The claim: each ID, at the atomic addition that takes it, is larger than all
  * IDs taken before in its layout.  That addition lies within the call, so IDs
@@ -23,8 +25,8 @@
  * sequence; horizon.pml takes those apart.  The keeper may raise the horizon
  * at any time.
  *
- * Left out: rollback lanes, random starts, leases, changes of identity,
- * snowflake_advance(), snowflake_reset_horizon() and the margin for slow disks.
+ * Left out: rollback lanes, random starts, a lease's end, changes of identity,
+ * snowflake_advance() and the margin for slow disks.
  *
  * Each NO_ switch removes one guard; the script "run" lists them.
  */
@@ -57,8 +59,11 @@ byte counter, window_first, window_size;
 bool horizon_loaded;
 short own_horizon = NONE;
 
+/* Lease.used_us, which is the start of the latest tick that was opened. */
+#define used max(evicted - 1, max(floor, (slot_layout == NONE -> 0 : tick_start(slot_layout, last_tick))))
+
 /* On disk. */
-byte file, sequence;
+byte file, sequence, other_sequence;
 
 typedef Permit
 {
@@ -272,6 +277,9 @@ inline stored_load()
 #ifndef NO_FILE_INHERITANCE
 		generator_inherit(file);
 #endif
+#ifndef NO_SURVEY
+		generator_inherit(other_sequence);
+#endif
 		horizon = file;
 		horizon_loaded = true
 	:: else
@@ -410,10 +418,15 @@ active proctype crash()
 		:: skip
 		:: sequence = 0			/* its WAL was not flushed */
 		:: file = 0				/* a standby with all the WAL is promoted */
+		:: file = 0; other_sequence = sequence; sequence = 0
+		:: file = 0; sequence = 0; now = used	/* a reset under a lease */
 		fi;
 		d_step {
 			slot_layout = NONE; last_tick = 0; closed = true;
 			horizon = 0; floor = 0; evicted = 0;
+#ifndef NO_SPENT_LEASE
+			floor = now;		/* the new lease's start */
+#endif
 			counter = 0; window_first = 0; window_size = 0;
 			horizon_loaded = false; own_horizon = NONE;
 			for (i : 0 .. BACKENDS - 1) {

@@ -94,6 +94,13 @@ run_page($etcd, 'released-');
 renewed_ok($west, $address, "the page releases a crashed server's number");
 is(field(7, 'start_us'), $old_end_us, 'whose next range starts at the old end');
 
+$west->stop;
+my $far_us = (time + 30 * DAY) . '000000';
+$etcd->put('lease-0-7', "snowflake/1 token=none start_us=0 end_us=$far_us holder=fast");
+run_page($etcd, 'unused-');
+$west->start;
+is(worker_of($west), 7, 'the page frees a stranded number');
+
 $west->configure('snowflake.worker_id' => 8);
 $west->reload;
 poll_until('another claim', sub { $etcd->get('lease-0-8') });

@@ -16,7 +16,7 @@ my $PAGE = '../zookeeper';
 my $PATH = '/pg-snowflake';
 my (undef, $with_password) = blocks($PAGE, 'ini', 3);
 my ($credentials, $example) = blocks($PAGE, 'text', 2);
-my ($log_in, $list, $release, $limit, $protect) = blocks($PAGE, 'zkcli', 5);
+my ($log_in, $list, $release, $free, $limit, $protect) = blocks($PAGE, 'zkcli', 6);
 
 my $zookeeper = Snowflake::Store::ZooKeeper->start;
 my ($port) = $zookeeper->ports;
@@ -86,6 +86,14 @@ $west->start;
 $west->problem_like(qr/is held by "west/, 'a crash leaves the number held');
 cli(replaced($release, token_in($example) => token_in(cli($list))));
 is($west->leased, 0, 'a released number can be claimed at once');
+
+$west->stop;
+my $far_us = (time + 30 * DAY) . '000000';
+cli("set $PATH/lease-0-0 'snowflake/1 token=none start_us=0 end_us=$far_us holder=fast'",
+	replaced($free, '1798225260000000' => $far_us, '1795633260' => time));
+$west->start;
+$west->leased;
+cmp_ok(id_time($west->id), '<', time + HOUR, 'and so can a stranded one that is freed');
 
 like(
 	cli($limit, $protect, "getAcl $PATH/workers-0", "set $PATH/workers-0 2"),

@@ -1,5 +1,5 @@
 # A standby refuses to generate and, once promoted, continues above the IDs of
-# each database, however slow its clock.
+# every database, however slow its clock.
 
 use strict;
 use warnings FATAL => 'all';
@@ -21,7 +21,16 @@ refused_ok($primary,
 	'SELECT snowflake_nextval(); BEGIN READ ONLY; SELECT snowflake_nextval()',
 	$READ_ONLY, 'a read-only transaction is refused');
 
-my $standby = $primary->create_standby('standby', clock => -1 * HOUR);
+# Only the extension's own sequence may move the server.
+$primary->sql('CREATE DATABASE stranger');
+$primary->sql(<<~"SQL", 'stranger');
+	CREATE SCHEMA snowflake_internal;
+	CREATE SEQUENCE snowflake_internal.horizon;
+	SELECT setval('snowflake_internal.horizon', ${\(time + DAY)}000000);
+	SQL
+
+my ($standby, $restarted, $crowded) =
+  map { $primary->create_standby($_, clock => -1 * HOUR) } qw(standby restarted crowded);
 
 # These IDs are far above the horizon file in the base backup, so only WAL can
 # tell the standby of them. The second database is further ahead than the first.
@@ -36,7 +45,13 @@ for my $database (@databases)
 			$database)
 	];
 }
-$primary->wait_for_catchup($standby);
+
+# A commit's time says nothing of how far ahead its IDs were.
+$primary->set_clock(0);
+$primary->sql('ALTER DATABASE other ALLOW_CONNECTIONS false');
+$_->poll_query_until('postgres', q{SELECT NOT datallowconn FROM pg_database WHERE datname = 'other'})
+  or die "the standby did not catch up\n"
+  for $standby, $restarted, $crowded;
 
 refused_ok(
 	$standby, 'SELECT snowflake_nextval()',
@@ -47,14 +62,30 @@ is( $standby->sql('SELECT max(snowflake_time(id)) FROM t'),
 is($standby->status('worker_id'), 0, 'a standby shows its status');
 
 $primary->stop('immediate');
-$standby->promote;
+$_->promote for $standby, $restarted, $crowded;
 
-for my $database (@databases)
-{
-	increasing_ok(
-		[ @{ $ids{$database} }, $standby->ids(100, $database) ],
-		"after promotion, $database continues above its rows");
-}
+my @new = $standby->ids(100);
+increasing_ok([ @{ $ids{other} }, @new ],
+	'after promotion, one database continues above the rows of another');
+cmp_ok(id_time($new[0]), '<', id_time($ids{other}[-1]) + MINUTE, 'and no further');
 is($standby->status('clock_state'), 'behind', 'the slow clock is reported');
+
+$restarted->restart;
+increasing_ok([ @{ $ids{other} }, $restarted->id ], 'a restart before the first ID loses nothing');
+
+$standby->configure(max_worker_processes => 0);
+$standby->restart;
+my (undef, $id, $warnings) = $standby->psql('postgres', 'SELECT snowflake_nextval()');
+increasing_ok([ @new, $id ], 'a later start goes on from the file');
+unlike($warnings, qr/could not read/, 'and visits no database');
+
+$crowded->configure(max_worker_processes => 0);
+$crowded->restart;
+(undef, $id, $warnings) = $crowded->psql('postgres', 'SELECT snowflake_nextval()');
+like($warnings, qr/could not read snowflake's horizon in 4 databases.*max_worker_processes/s,
+	'without a worker slot, the server says what it could not read');
+$crowded->sql('ALTER DATABASE other ALLOW_CONNECTIONS true');
+increasing_ok([ @{ $ids{postgres} }, $id, @{ $ids{other} }, $crowded->id('other') ],
+	'and each database still continues above its own rows');
 
 done_testing();

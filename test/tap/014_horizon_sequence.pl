@@ -39,6 +39,9 @@ subtest 'a far-future sequence' => sub {
 		},
 		'its database refuses',
 		'other');
+	like($node->findings('other'), qr/^error: .*horizon, .* is too far in the future/m,
+		'and its check says so');
+	is($node->status('problem'), '', 'but not that of another');
 	follows_clock_ok($node, 'other databases are not dragged along', lead => 1);
 
 	$node->sql('SELECT snowflake_reset_horizon()', 'other');
@@ -88,13 +91,28 @@ subtest 'copied and dropped databases' => sub {
 	}
 	is($node->sql($COVERED, 'model'), 't', 'so does the template');
 
+	# A first ID after a restart puts the horizon a whole second ahead.
+	$node->restart;
 	my $before = $node->id('model');
 	$node->sql('CREATE DATABASE copy TEMPLATE model');
 	my $after = $node->id('copy');
 	increasing_ok([ $before, $after ], 'a copy continues above its template');
-	# A copied horizon cannot be told from another server's, so it is inherited.
 	cmp_ok(id_time($after) - id_time($before),
-		'<', 1.5, 'by no more than the horizon that it copied');
+		'<', 0.5, 'and does not jump to the horizon that it copied');
+
+	$node->sql('BEGIN; DROP EXTENSION snowflake; CREATE EXTENSION snowflake; ROLLBACK', 'model');
+	cmp_ok(id_time($node->id('model')) - id_time($before),
+		'<', 0.5, 'nor does a database whose DROP EXTENSION is rolled back');
+};
+
+# Two servers that inherit one horizon onto slow clocks choose the same next one.
+subtest 'an older database with the same value' => sub {
+	$node->restart;
+	$node->id('model');
+	my $value = $node->sql('SELECT last_value FROM snowflake_internal.horizon', 'model');
+
+	$node->sql("SELECT setval('snowflake_internal.horizon', $value)", 'copy');
+	cmp_ok(id_time($node->id('copy')), '>', $value / 1e6, 'its value is inherited');
 };
 
 done_testing();

@@ -34,6 +34,33 @@ is( $fleet->holders,
 	'after a kill the server is a new holder, and the old lease must run out');
 is($victim->status('worker_id'), 2, 'it uses the new number');
 
+# The postmaster would time a restart by the wall clock. This one stands still,
+# which to the postmaster is the same as a step back.
+for my $case ([ successor => 8 ], [ crowded => 1 ])
+{
+	my ($name, $slots) = @$case;
+	my $node = $fleet->add(
+		$name,
+		clock => 0,
+		stop_clock => 1,
+		duration => '2s',
+		conf => "max_worker_processes = $slots\nmax_logical_replication_workers = 0");
+
+	$fleet->ids($node, 1);
+	$worker = $node->lease_worker;
+	kill 'TERM', $worker;
+	poll_until('the signal to be answered',
+		sub { !kill(0, $worker) || $node->count_in_log(qr/carries on/) });
+	is($node->lease_worker == $worker ? 'crowded' : 'successor',
+		$name, "$name: there is a lease worker, whatever the clock does");
+
+	$node->set_clock(0);
+	$end = $node->status('lease_end');
+	poll_until('a renewal', sub { $node->status('lease_end') ne $end });
+	$node->stop;
+	like($fleet->holders, qr/$name released/, "$name: it hands back at a shutdown");
+}
+
 $fleet->finish_ok;
 
 done_testing();

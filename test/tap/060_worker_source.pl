@@ -36,11 +36,19 @@ sub restart_with
 unusable_ok(qr/SNOWFLAKE_WORKER_ID is not set/, 'no variable');
 is($node->status('worker_id IS NULL'), 't', 'the status shows no number');
 
-for my $value ('', '3x', '-1')
+for my $value ('', '3x', '-1', '0x10', '1,5', 'order-db', '10.0.0.3')
 {
 	restart_with(SNOWFLAKE_WORKER_ID => $value);
 	unusable_ok(qr/SNOWFLAKE_WORKER_ID is "$value"/, "variable \"$value\"");
 }
+
+for my $value ('order-db-3', ' order-db-3.shop.svc ', '1password-3 ', 'DB03')
+{
+	restart_with(SNOWFLAKE_WORKER_ID => $value);
+	is(id_worker($node->id) . $node->findings, 3, "a pod's name, \"$value\", gives its ordinal");
+}
+restart_with(SNOWFLAKE_WORKER_ID => 'pg-7d9f8c6b5-x2kq7');
+like($node->findings, qr/^warning: .*SNOWFLAKE_WORKER_ID .* looks random/, 'a random one is doubted');
 
 # From here on the server reads its host name from a file.
 my $base = abs_path($node->basedir);

@@ -38,7 +38,7 @@ sub server
 }
 
 my ($fixed, $environment, $hostname, $leased, $claimed) = blocks('ini', 5);
-my ($install, $limit, $holders, $release) = blocks('sql', 4);
+my ($install, $limit, $holders, $release, $free) = blocks('sql', 5);
 my ($hba, $password) = blocks('text', 2);
 
 my $node = server('fixed', $fixed);
@@ -109,7 +109,20 @@ is($registry->sql($release, 'registry'), 't', 'the operator releases it');
 poll_until('the new claim', sub { $node->status('problem IS NULL') eq 't' });
 increasing_ok([ $before, $node->id ], 'the server goes on above its old IDs');
 
-for my $sql ($holders, $limit, $release, 'TABLE snowflake_registry.leases')
+# This is what a registry whose clock was fast at the time leaves behind.
+$node->stop;
+$registry->sql(<<~'SQL', 'registry');
+	UPDATE snowflake_registry.leases
+	SET range_start = now() + '30 days', range_end = now() + '30 days' WHERE worker_id = 7
+	SQL
+$node->start;
+poll_until('the refusal', sub { $node->status('problem') =~ /The lease starts at/ });
+$registry->sql($free, 'registry');
+$node->reload;
+poll_until('the new claim', sub { $node->status('problem IS NULL') eq 't' });
+cmp_ok(id_time($node->id), '<', time + HOUR, 'the operator frees a stranded number');
+
+for my $sql ($holders, $limit, $release, $free, 'TABLE snowflake_registry.leases')
 {
 	refused_ok(
 		$registry,

@@ -27,6 +27,16 @@ sub with_link_to
 	return;
 }
 
+sub reported_ok
+{
+	my ($cause, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	like($node->status('problem'), $cause, "$name: the status says so");
+	return like($node->findings, qr/^error: IDs cannot be generated: .*$cause/m,
+		"$name: so does the check");
+}
+
 sub restart_with
 {
 	my ($contents) = @_;
@@ -82,9 +92,15 @@ for my $case (
 				{ sqlstate => $sqlstate, cause => $cause, hint => qr/free space/ },
 				"$name: call $_ gets no ID") for 1 .. 2;
 			is($node->status('horizon'), $horizon, "$name: the horizon stays");
+			reported_ok($cause, $name);
 		});
+	is($node->status('problem'), '', "$name: the report ends with it");
 	push @ids, follows_clock_ok($node, "$name: IDs resume when it is over");
 }
+
+chmod 0400, $file or die "could not protect $file: $!";
+reported_ok(qr/Permission denied/, 'a read-only file, before any call');
+chmod 0600, $file or die "could not unprotect $file: $!";
 
 # A file that cannot be read must not pass for a missing one.
 for my $case (
@@ -101,6 +117,7 @@ for my $case (
 				$node, $NEXTVAL,
 				{ sqlstate => $sqlstate, cause => $cause },
 				"no first ID while the file cannot be $name");
+			reported_ok($cause, "a file that cannot be $name");
 		});
 	push @ids, $node->id;
 }
@@ -129,6 +146,7 @@ subtest 'a file of a later release' => sub {
 
 	restart_with($later);
 	refused_ok($node, $NEXTVAL, $refusal, 'one such slot stops IDs');
+	reported_ok(qr/later release/, 'such a file');
 	refused_ok($node, 'SELECT snowflake_reset_horizon()',
 		$refusal, 'a reset does not take it for damage');
 	ok(slurp_file($file) eq $later, 'the file is left as it was');
@@ -146,5 +164,16 @@ subtest 'CREATE EXTENSION beside a damaged file' => sub {
 };
 
 increasing_ok(\@ids, 'IDs increase throughout');
+
+subtest 'a clock that stops IDs is reported likewise' => sub {
+	$node->sql('ALTER DATABASE postgres SET snowflake.on_clock_rollback = error');
+	$node->step_clock(-1 * HOUR);
+	reported_ok(qr/on_clock_rollback/, 'a step back that is not allowed');
+
+	$node->stop;
+	$node->set_clock(100 * YEAR);
+	$node->start;
+	reported_ok(qr/outside the default layout's life/, 'a clock past the last tick');
+};
 
 done_testing();

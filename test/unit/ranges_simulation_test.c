@@ -120,8 +120,8 @@ issue(const Holder *holder)
 	life->worker = holder->term.worker;
 	life->from_us = holder->term.start_us;
 	life->to_us =
-		max64(life->to_us,
-			  life->from_us + (one_in(2) ? length_us : random_size(length_us)));
+		max64(life->to_us, holder->term.end_us -
+							   (one_in(2) ? 0 : random_size(length_us) - 1));
 
 	for (const Life *other = lives; other < lives + life_count; other++)
 		met.overlaps += other != life && other->worker == life->worker &&
@@ -157,8 +157,15 @@ run_errand(Holder *holder)
 		met.grants += holder->held;
 		met.refusals += !holder->held;
 	}
-	else if (ranges_renew(&errand, &end_us) == NULL)
+	else
 	{
+		/* As make_errand() does, since the renewal may bring the end back. */
+		errand.now_us = max64(errand.now_us, lives[holder->life].to_us);
+		holder->term.end_us =
+			min64(holder->term.end_us,
+				  ranges_end_us(&errand, holder->term.start_us));
+		if (ranges_renew(&errand, &end_us) != NULL)
+			return;
 		met.renewals += end_us != 0;
 		met.losses += end_us == 0;
 		if (end_us != 0)

@@ -45,7 +45,7 @@ test_life_of_a_lease(void)
 	is(acquire(&first), 0, "the first claimant gets the lowest number");
 	ok(strcmp(fake.values[0].text,
 			  "snowflake/1 token=11111111111111111111111111111111"
-			  " start_us=1767225600000000 end_us=1767225660000000"
+			  " start_us=0 end_us=1767225660000000"
 			  " holder=a?holder") == 0,
 	   "its record has the documented form");
 	is(acquire(&first), 0, "asking again takes no second number");
@@ -53,9 +53,12 @@ test_life_of_a_lease(void)
 	   "a second claimant is told who holds it");
 
 	first.claim.worker = 0;
+	first.now_us += HOUR;
+	ranges_renew(&first, &end_us);
+	is(end_us, START_US + HOUR + MINUTE, "the end follows the holder's time");
 	first.now_us -= HOUR;
 	ranges_renew(&first, &end_us);
-	is(end_us, START_US + MINUTE, "a step back does not shorten the range");
+	is(end_us, START_US + MINUTE, "back again too");
 
 	first.claim.worker = ANY_WORKER;
 	ranges_release(&first, START_US + 1500 * MS);
@@ -92,6 +95,32 @@ test_choice(void)
 
 	late = claimant('5', ANY_WORKER, START_US + HOUR, MINUTE);
 	is(acquire(&late), 0, "an expired number is free");
+}
+
+static void
+test_unused_range(void)
+{
+	Errand fast = claimant('1', 0, START_US + HOUR, MINUTE);
+	Errand heir = claimant('2', 0, START_US, MINUTE);
+	int64_t end_us;
+
+	fake_empty();
+	acquire(&fast);
+	fake_put("unused-0-0-1767229260000001", "1767225590");
+	is(acquire(&heir), -1, "a word on another range frees nothing");
+	fake_put("unused-0-0-1767229260000000", "yes");
+	ok(says(ranges_acquire(&heir, &term), "unused-0-0-1767229260000000"),
+	   "one that names no time is reported");
+
+	fake_put("unused-0-0-1767229260000000", "1767225590");
+	fast.now_us = START_US;
+	fast.duration_us = HOUR + MINUTE - 1;
+	ranges_renew(&fast, &end_us);
+	ok(end_us != 0, "a live holder does not go by it");
+
+	fake_put("unused-0-0-1767229259999999", "1767225590\n");
+	is(acquire(&heir), 0, "a claimant does");
+	is(term.start_us, START_US - 9 * SECOND, "and starts after that second");
 }
 
 static void
@@ -153,6 +182,7 @@ main(void)
 {
 	test_life_of_a_lease();
 	test_choice();
+	test_unused_range();
 	test_foreign_keys();
 	test_secret_token();
 	return done_testing();

@@ -12,21 +12,35 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/transam.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
-#include "utils/guc.h"
+#include "utils/syscache.h"
 
 #include "server/compat.h"
 #include "server/horizon/copy.h"
 #include "server/sequence.h"
 #include "server/shared.h"
+#include "server/wait.h"
 
+/* These are as copy_open() last found them. */
 static Oid sequence = InvalidOid;
+static TransactionId database_xmin; /* of this database's row in the catalog */
+static TransactionId next_xid;
 
 /* Do all the waiting for catalogs now, before any lock of ours is taken. */
 void
 copy_open(void)
 {
+	HeapTuple row =
+		SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+	database_xmin = HeapTupleHeaderGetXmin(row->t_data);
+	ReleaseSysCache(row);
+
+	next_xid = ReadNextTransactionId();
 	sequence = sequence_find("snowflake_internal", "horizon");
 }
 
@@ -36,35 +50,19 @@ copy_oid(void)
 	return sequence;
 }
 
-/* The advisory locks of SQL end in 1 or 2, so no user can take this one. */
 static LOCKTAG *
 lock_tag(void)
 {
 	static LOCKTAG tag;
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0x736E6F77, 0, 0x736E);
+	SET_LOCKTAG_SNOWFLAKE(tag, MyDatabaseId);
 	return &tag;
 }
 
 void
 copy_lock(void)
 {
-	int nest_level;
-
-	if (LockAcquire(lock_tag(), ExclusiveLock, false, true) !=
-		LOCKACQUIRE_NOT_AVAIL)
-		return;
-
-	/*
-	 * An application sets lock_timeout to bound its waits for other
-	 * transactions.  This wait is for a holder that has merely lost the CPU,
-	 * and must not fail an insert.  A cancel still ends it.
-	 */
-	nest_level = NewGUCNestLevel();
-	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
-	(void) LockAcquire(lock_tag(), ExclusiveLock, false, false);
-	AtEOXact_GUC(true, nest_level);
+	wait_for_lock(lock_tag());
 }
 
 void
@@ -90,9 +88,30 @@ copy_write(int64 horizon_us)
 }
 
 /*
- * This database's entry among the values that this start has written, or else
- * the one to replace.  Forgetting an entry is safe, at the cost of a needless
- * jump past that horizon, so the oldest makes way when the table is full.
+ * Did this start write that value?  Any other may cover IDs unknown to us.
+ *
+ * A database that is made from a template takes over the template's value.  An
+ * older database that holds the same one has it by chance, from another server.
+ */
+bool
+copy_is_own(int64 horizon_us)
+{
+	const OwnCopy *own = shared_locked()->horizon.own;
+
+	for (const OwnCopy *entry = own;
+		 entry < own + OWN_COPY_COUNT && entry->database != InvalidOid; entry++)
+		if (entry->horizon_us == horizon_us && entry->sequence == sequence &&
+			(entry->database == MyDatabaseId ||
+			 TransactionIdFollowsOrEquals(database_xmin, entry->next_xid)))
+			return true;
+	return false;
+}
+
+/*
+ * This sequence's entry, or else the one to replace.  A sequence that is being
+ * dropped keeps its own, since that may be rolled back.  Forgetting an entry is
+ * safe, at the cost of a needless jump past that horizon, so the oldest makes
+ * way when the table is full.
  */
 static OwnCopy *
 own_entry(void)
@@ -102,21 +121,13 @@ own_entry(void)
 
 	for (OwnCopy *entry = own; entry < own + OWN_COPY_COUNT; entry++)
 	{
-		if (entry->database == MyDatabaseId || entry->database == InvalidOid)
+		if (entry->database == InvalidOid ||
+			(entry->database == MyDatabaseId && entry->sequence == sequence))
 			return entry;
 		if (entry->horizon_us < oldest->horizon_us)
 			oldest = entry;
 	}
 	return oldest;
-}
-
-/* Did this start write that value?  Any other may cover IDs unknown to us. */
-bool
-copy_is_own(int64 horizon_us)
-{
-	const OwnCopy *entry = own_entry();
-
-	return entry->database == MyDatabaseId && entry->horizon_us == horizon_us;
 }
 
 /*
@@ -127,7 +138,7 @@ void
 copy_note_own(int64 horizon_us)
 {
 	Assert(lock_is_held(lock_tag(), ExclusiveLock));
-	*own_entry() = (OwnCopy){MyDatabaseId, horizon_us};
+	*own_entry() = (OwnCopy){MyDatabaseId, sequence, next_xid, horizon_us};
 }
 
 void

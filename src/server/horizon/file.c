@@ -55,10 +55,18 @@ block_crc(Block block)
 	return crc;
 }
 
-/* A failed flush need not panic: every retry writes the whole block again. */
+/*
+ * A failed flush need not panic: every retry writes the whole block again.  We
+ * close the file, because the status catches this error without an abort.
+ */
 static void
-fail(const char *action, const char *path)
+fail(int fd, const char *action, const char *path)
 {
+	int cause = errno;
+
+	if (fd >= 0)
+		CloseTransientFile(fd);
+	errno = cause;
 	ereport(ERROR, errcode_for_file_access(),
 			errmsg("could not %s file \"%s\": %m", action, path),
 			errdetail("No ID is issued until this file covers it."),
@@ -75,7 +83,7 @@ flush(int fd, const char *path)
 	result = pg_fsync(fd);
 	pgstat_report_wait_end();
 	if (result != 0)
-		fail("fsync", path);
+		fail(fd, "fsync", path);
 }
 
 /*
@@ -93,9 +101,9 @@ horizon_file_read(HorizonFile *file, HorizonRecord *record)
 	if (fd < 0 && errno == ENOENT)
 		return true;
 	if (fd < 0)
-		fail("open", HORIZON_FILE);
+		fail(fd, "open", HORIZON_FILE);
 	if (read(fd, blocks, sizeof(blocks)) < 0)
-		fail("read", HORIZON_FILE);
+		fail(fd, "read", HORIZON_FILE);
 
 	/* What we have read may be a write that was never flushed. */
 	flush(fd, HORIZON_FILE);
@@ -136,7 +144,7 @@ write_block(int fd, const char *path, const Block *block, int number)
 	written = pg_pwrite(fd, block, BLOCK_BYTES, (off_t) number * BLOCK_BYTES);
 	pgstat_report_wait_end();
 	if (written != BLOCK_BYTES)
-		fail("write", path);
+		fail(fd, "write", path);
 }
 
 /* Write the record to both blocks of an open file, and close it. */
@@ -158,7 +166,7 @@ write_record(int fd, const char *path, HorizonFile *file,
 	write_block(fd, path, &block, 1 - file->durable_block);
 
 	if (CloseTransientFile(fd) != 0)
-		fail("close", path);
+		fail(-1, "close", path);
 }
 
 static void
@@ -185,7 +193,7 @@ replace(HorizonFile *file, const HorizonRecord *record)
 							   O_RDWR | O_CREAT | O_TRUNC | PG_BINARY);
 
 	if (fd < 0)
-		fail("open", NEW_HORIZON_FILE);
+		fail(fd, "open", NEW_HORIZON_FILE);
 
 	/* Should we fail, "file" would describe the new file and not the old. */
 	file->must_replace = true;
@@ -202,19 +210,20 @@ replace(HorizonFile *file, const HorizonRecord *record)
 void
 horizon_file_write(HorizonFile *file, const HorizonRecord *record)
 {
+	int fd = -1;
+
+	file->failing = true;
 	if (!file->must_replace)
 	{
-		int fd = OpenTransientFile(HORIZON_FILE, O_RDWR | PG_BINARY);
-
-		if (fd >= 0)
-		{
-			write_in_place(fd, file, record);
-			return;
-		}
-		if (errno != ENOENT)
-			fail("open", HORIZON_FILE);
+		fd = OpenTransientFile(HORIZON_FILE, O_RDWR | PG_BINARY);
+		if (fd < 0 && errno != ENOENT)
+			fail(fd, "open", HORIZON_FILE);
 	}
-	replace(file, record);
+	if (fd >= 0)
+		write_in_place(fd, file, record);
+	else
+		replace(file, record);
+	file->failing = false;
 }
 
 /*
@@ -225,15 +234,26 @@ bool
 horizon_file_overwrite(HorizonFile *file, const HorizonRecord *record,
 					   bool (*may_write)(void))
 {
-	int fd = OpenTransientFile(HORIZON_FILE, O_RDWR | PG_BINARY);
+	int fd;
+	bool agreed;
 
+	file->failing = true;
+	fd = OpenTransientFile(HORIZON_FILE, O_RDWR | PG_BINARY);
 	if (fd < 0)
-		fail("open", HORIZON_FILE);
-	if (!may_write())
-	{
+		fail(fd, "open", HORIZON_FILE);
+	agreed = may_write();
+	if (agreed)
+		write_in_place(fd, file, record);
+	else
 		CloseTransientFile(fd);
-		return false;
-	}
-	write_in_place(fd, file, record);
-	return true;
+	file->failing = false;
+	return agreed;
+}
+
+/* Is there a sign that the next write would fail?  This needs no turn. */
+bool
+horizon_file_is_suspect(const HorizonFile *file)
+{
+	return file->failing ||
+		   (access(HORIZON_FILE, W_OK) != 0 && errno != ENOENT);
 }

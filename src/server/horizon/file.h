@@ -24,5 +24,6 @@ extern void horizon_file_write(HorizonFile *file, const HorizonRecord *record);
 extern bool horizon_file_overwrite(HorizonFile *file,
 								   const HorizonRecord *record,
 								   bool (*may_write)(void));
+extern bool horizon_file_is_suspect(const HorizonFile *file);
 
 #endif

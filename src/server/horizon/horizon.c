@@ -5,7 +5,8 @@
  * The invariant: no ID is returned whose tick starts after the horizon in the
  * file, or after its database's copy of the horizon.  The protocol:
  *
- * 1. The first use after a start inherits the file's horizon.
+ * 1. The first use after a start inherits the file's horizon.  If another
+ *	  server wrote the file, it inherits every database's copy too.
  * 2. A session reads its database's copy before its first ID, and inherits any
  *	  value that this start did not write.
  * 3. A new horizon is flushed to the file, and only then published in shared
@@ -14,8 +15,8 @@
  * 4. A session that is about to pass its database's copy sets the copy to the
  *	  published horizon.
  *
- * A crash between any two steps wastes a second of IDs and nothing else.  Steps
- * 1 and 3 are in stored.c, and the others are here.
+ * A crash between any two steps wastes a second of IDs and nothing else.  Step
+ * 1 is in stored.c and survey.c, step 3 in stored.c, and the others are here.
  */
 #include "postgres.h"
 
@@ -26,7 +27,9 @@
 #include "server/horizon/file.h"
 #include "server/horizon/horizon.h"
 #include "server/horizon/stored.h"
+#include "server/horizon/survey.h"
 #include "server/horizon/turn.h"
+#include "server/lease/lease.h"
 
 /* What the session last saw in its database's copy; negative if it must look. */
 static int64 seen_us = -1;
@@ -126,7 +129,7 @@ cover_in_copy(int64 tick_us, const Policy *policy)
 				errmsg("this database's horizon is too far in the future"),
 				errdetail("It may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock, or was given up in another database.",
 						  instant_text(copy_us)),
-				errhint("Correct the clock if it is slow.  Otherwise give the server a new worker number and run SELECT snowflake_reset_horizon(), or continue from the horizon by generating one ID with snowflake.max_clock_leap set to 0."));
+				errhint("Correct the clock if it is slow.  Otherwise give the server a new worker number, unless it leases one, and run SELECT snowflake_reset_horizon(), or continue from the horizon by generating one ID with snowflake.max_clock_leap set to 0."));
 	if (accepted)
 	{
 		seen_us = copy_us;
@@ -134,11 +137,47 @@ cover_in_copy(int64 tick_us, const Policy *policy)
 	}
 }
 
-/* Step 1.  Works on a standby.  Returns false if the file is damaged. */
-bool
+/* Step 2, for the survey.  A copy that is too far ahead stops only its database. */
+void
+horizon_inherit_copy(void)
+{
+	Policy policy = settings_policy();
+	int64 copy_us;
+
+	copy_open();
+	copy_lock();
+	copy_us = copy_read();
+
+	if (shared_lock()->horizon.loaded)
+		(void) accept_copy(copy_us, &policy);
+	shared_unlock();
+	copy_unlock();
+}
+
+/* Inherit the file's horizon if it can be read.  Works on a standby. */
+void
 horizon_load(void)
 {
-	return stored_load();
+	(void) stored_problem(false);
+}
+
+/* Why the file or this database's copy stops IDs, or NULL.  Works on a standby. */
+const char *
+horizon_problem(void)
+{
+	Policy policy = settings_policy();
+	const char *problem = stored_problem(true);
+	int64 copy_us = horizon_foreign_copy_us();
+	Shared *shared = shared_lock();
+	bool acceptable = horizon_may_inherit(&shared->generator, copy_us,
+										  shared->horizon.abandoned_us,
+										  read_clocks(), &policy);
+
+	shared_unlock();
+	if (problem != NULL || acceptable)
+		return problem;
+	return psprintf("This database's horizon, %s, is too far in the future.",
+					instant_text(copy_us));
 }
 
 static void
@@ -149,6 +188,7 @@ attach(const Policy *policy)
 				errmsg("horizon file \"%s\" is damaged", HORIZON_FILE),
 				errdetail("Neither of its blocks is intact, so the server cannot tell which IDs it has issued."),
 				errhint("Make sure that the clock is right, then run SELECT snowflake_reset_horizon() as a superuser."));
+	survey_databases();
 	cover_in_copy(0, policy);
 }
 
@@ -285,6 +325,7 @@ abandon(bool file_intact, Reading reading, const Policy *policy)
 
 	shared->horizon.abandoned_us = max64(shared->horizon.abandoned_us,
 										 horizon_of_server(&shared->generator));
+	lease_spend();
 	generator_reset(&shared->generator, reading);
 	inherit(fresh);
 	copy_forget_own();

@@ -82,6 +82,63 @@ stored_load(void)
 	return intact;
 }
 
+/* Write the published horizon again, to see whether that works. */
+static void
+rewrite(HorizonFile *file)
+{
+	Shared *shared = shared_lock();
+	const Generator *gen = &shared->generator;
+	HorizonRecord record = {
+		gen->horizon_us, min64(gen->clock.reached_us, gen->horizon_us),
+		shared->horizon.abandoned_us, shared->horizon.origin};
+
+	Assert(turn_is_mine() && shared->horizon.loaded);
+	shared_unlock();
+	horizon_file_write(file, &record);
+}
+
+/* Only the file can raise an error here, and that leaves nothing to clean up. */
+static void
+examine(HorizonFile *file, void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+	const char **problem = arg;
+
+	PG_TRY();
+	{
+		if (!stored_load_in_turn(file))
+			*problem = "The horizon file is damaged.";
+		else if (horizon_file_is_suspect(file))
+			rewrite(file);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		*problem = psprintf("The horizon file is unusable: %s.",
+							CopyErrorData()->message);
+		FlushErrorState();
+	}
+	PG_END_TRY();
+}
+
+/*
+ * Load the file, and return NULL or why it stops IDs.  If "closely" is set, a
+ * file that may be unwritable is tried, so the answer is never an old one.
+ */
+const char *
+stored_problem(bool closely)
+{
+	Shared *shared = shared_lock();
+	bool loaded = shared->horizon.loaded;
+	HorizonFile file = shared->horizon.file;
+	const char *problem = NULL;
+
+	shared_unlock();
+	if (!loaded || (closely && horizon_file_is_suspect(&file)))
+		turn_wait_and_run(examine, &problem);
+	return problem;
+}
+
 /*
  * The record for a new horizon.  It names its writer, because a restored or
  * promoted copy starts a new timeline, and that is the one sign of a clone that
@@ -103,7 +160,8 @@ make_record(Horizon horizon)
 
 	record.origin = (Origin){.timeline = timeline,
 							 .datacenter = identity.datacenter,
-							 .worker = identity.worker};
+							 .worker = identity.worker,
+							 .system = (uint32) GetSystemIdentifier()};
 	if (!identity.uses_registry && previous.timeline != timeline &&
 		previous.datacenter == identity.datacenter &&
 		previous.worker == identity.worker)

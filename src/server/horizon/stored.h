@@ -9,6 +9,7 @@
 #include "server/shared.h"
 
 extern bool stored_load(void);
+extern const char *stored_problem(bool closely);
 extern bool stored_cover(int64 tick_us, Horizon horizon, uint64 resets);
 extern int64 stored_keep_ahead(void);
 extern void stored_warn_of_clone(void);

@@ -181,14 +181,13 @@ identity_doubts(const Identity *identity)
 {
 	List *doubts = NIL;
 	ListCell *cell;
-	char *host_doubt =
-		identity->source == SOURCE_HOSTNAME && identity->problem[0] == '\0' ?
-			doubt_about_host_name() :
-			NULL;
+	char *name_doubt = identity->problem[0] == '\0' ?
+						   doubt_about_name(identity->source) :
+						   NULL;
 
-	if (host_doubt != NULL)
+	if (name_doubt != NULL)
 		doubts =
-			add_doubt(doubts, host_doubt,
+			add_doubt(doubts, name_doubt,
 					  "Give each server its own snowflake.worker_id, or lease the number from a registry.");
 
 	foreach(cell, stray_names())

@@ -38,16 +38,60 @@ take_number(Identity *identity, int32 *number, const char *origin,
 					origin, text);
 }
 
+/* The number that ends a name, less its domain: db-3.example is 3. */
+static bool
+parse_ordinal(const char *name, int32 *ordinal)
+{
+	const char *end = name + strcspn(name, ".");
+	const char *number;
+
+	while (end > name && ascii_is_space(end[-1]))
+		end--;
+	number = end;
+	while (number > name && ascii_is_digit(number[-1]))
+		number--;
+
+	/* An address ends in a number too. */
+	return !(number == name && *end == '.') &&
+		   parse_node_number(pnstrdup(number, end - number), ordinal);
+}
+
+/*
+ * The variable's value if it is a name, such as a pod's, or else NULL.  What
+ * starts like a number and is none, as -3 or 0x10, must not pass for a name.
+ */
+static const char *
+name_in_environment(void)
+{
+	const char *text = getenv(WORKER_ID_VARIABLE);
+	const char *hyphen;
+
+	if (text == NULL)
+		return NULL;
+	while (ascii_is_space(*text))
+		text++;
+	hyphen = strrchr(text, '-');
+	return ascii_is_letter(*text) || (hyphen != NULL && hyphen > text &&
+									  ascii_is_letter(hyphen[-1])) ?
+			   text :
+			   NULL;
+}
+
 static void
 take_from_environment(Identity *identity)
 {
 	const char *text = getenv(WORKER_ID_VARIABLE);
+	const char *name = name_in_environment();
 
 	if (text == NULL)
 		set_problem(identity,
 					"%s is not set in the environment that the server was started in.",
 					WORKER_ID_VARIABLE);
-	take_number(identity, &identity->worker, WORKER_ID_VARIABLE, text);
+	else if (name != NULL ? !parse_ordinal(name, &identity->worker) :
+							!parse_node_number(text, &identity->worker))
+		set_problem(identity,
+					"%s is \"%.64s\", which is not a whole number, 0 or more, or a name that ends in one.",
+					WORKER_ID_VARIABLE, text);
 }
 
 static char *
@@ -59,38 +103,32 @@ host_name(void)
 	return pstrdup(host);
 }
 
-/* The number that ends the host's name, less its domain: db-3.example is 3. */
 static void
 take_from_hostname(Identity *identity)
 {
 	char *host = host_name();
-	char *end;
-	char *number;
-	bool is_address;
 
-	number = end = host + strcspn(host, ".");
-	while (number > host && ascii_is_digit(number[-1]))
-		number--;
-	is_address = number == host && *end == '.';
-
-	if (is_address ||
-		!parse_node_number(pnstrdup(number, end - number), &identity->worker))
+	if (!parse_ordinal(host, &identity->worker))
 		set_problem(identity,
 					"The host name \"%.64s\" does not end in a worker number, as \"db-3\" does.",
 					host);
 }
 
-/* If the number that ends the host's name may be an accident, says so. */
+/* If the number comes from a name, and may be an accident there, says so. */
 char *
-doubt_about_host_name(void)
+doubt_about_name(IdentitySource source)
 {
-	char *host = host_name();
-	const char *doubt = host_name_doubt(host);
+	bool of_host = source == SOURCE_HOSTNAME;
+	const char *name = of_host						? host_name() :
+					   source == SOURCE_ENVIRONMENT ? name_in_environment() :
+													  NULL;
+	const char *doubt = name != NULL ? host_name_doubt(name) : NULL;
 
 	if (doubt == NULL)
 		return NULL;
-	return psprintf("The host name \"%s\" looks %s, so another server's may end in the same worker number.",
-					host, doubt);
+	return psprintf("The %s \"%s\" looks %s, so another server's may end in the same worker number.",
+					of_host ? "host name" : WORKER_ID_VARIABLE " value", name,
+					doubt);
 }
 
 /* What this process's settings and stray names call for. */

@@ -10,6 +10,6 @@
 #include "server/shared.h"
 
 extern Identity configured_identity(List *strays);
-extern char *doubt_about_host_name(void);
+extern char *doubt_about_name(IdentitySource source);
 
 #endif

@@ -48,6 +48,20 @@ unlock_and_refuse_for_lease(int64 now_us)
 	lease_refuse(&lease, &identity, now_us);
 }
 
+/* Answer a tick beyond the lease.  Returns how long we waited for a renewal. */
+static int64
+await_renewal(int64 tick_us, int64 waited_us)
+{
+	const Lease *lease = &shared_lock()->lease;
+
+	/* The lease may have grown, or been lost, since the decision. */
+	if (lease->held && tick_us > lease->term.end_us &&
+		(waited_us > LEASE_PATIENCE_US || !lease_will_grow()))
+		unlock_and_refuse_for_lease(tick_us);
+	shared_unlock();
+	return wait_sleep(WAIT_FOR_LEASE, LEASE_POLL_US);
+}
+
 /*
  * Take the lock once the session knows its database's horizon and the server
  * has a number that it may use in this layout.  Completes the request, and
@@ -180,6 +194,7 @@ issue_run(Permit *permit, int64 wanted, const char *caller)
 					   .bulk = wanted > 1,
 					   .random = random_uint32()};
 	int64 margin_us = 0;
+	int64 lease_waited_us = 0;
 	const char *problem;
 
 	Assert(wanted > 0);
@@ -230,8 +245,8 @@ issue_run(Permit *permit, int64 wanted, const char *caller)
 					margin_us = max64(2 * margin_us, HORIZON_STEP_US);
 				break;
 			case ACTION_REFUSE_LEASE:
-				shared_lock();
-				unlock_and_refuse_for_lease(attempt.decision.tick_us);
+				lease_waited_us +=
+					await_renewal(attempt.decision.tick_us, lease_waited_us);
 				break;
 			case ACTION_REFUSE_ROLLBACK:
 			case ACTION_REFUSE_EARLY:

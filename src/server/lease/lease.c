@@ -11,14 +11,11 @@
 #include "server/identity/identity.h"
 #include "server/lease/lease.h"
 
-/* How long calls wait, between them, for the first answer to a claim. */
-#define PATIENCE_US (5 * US_PER_SECOND)
-
 /* Is the lease worker's claim the one that this identity calls for? */
 bool
 lease_is_for(const Lease *lease, const Identity *identity)
 {
-	return lease->claim.token[0] != '\0' &&
+	return lease->claim.token[0] != '\0' && !lease->spent &&
 		   lease->claim.datacenter == identity->datacenter &&
 		   lease->claim.worker == identity_claimed_worker(identity);
 }
@@ -41,6 +38,17 @@ lease_identity(void)
 	return identity;
 }
 
+/* Wake the lease worker, and tell whether calls may still wait for it. */
+static bool
+has_patience(Lease *lease)
+{
+	if (lease->latch != NULL)
+		SetLatch(lease->latch);
+	if (lease->patience_end_us == 0)
+		lease->patience_end_us = steady_clock_us() + LEASE_PATIENCE_US;
+	return steady_clock_us() < lease->patience_end_us;
+}
+
 /* Is a missing lease worth a short wait?  Only until it is first asked for. */
 bool
 lease_is_imminent(void)
@@ -48,11 +56,34 @@ lease_is_imminent(void)
 	Shared *shared = shared_locked();
 	Lease *lease = &shared->lease;
 
-	if (lease->answered && lease_is_for(lease, &shared->identity))
-		return false;
-	if (lease->patience_end_us == 0)
-		lease->patience_end_us = steady_clock_us() + PATIENCE_US;
-	return steady_clock_us() < lease->patience_end_us;
+	return !(lease->answered && lease_is_for(lease, &shared->identity)) &&
+		   has_patience(lease);
+}
+
+/*
+ * Is a tick beyond the lease worth a short wait?  Where ranges go by our own
+ * time, the next renewal covers it, so it is unless renewals are failing.
+ */
+bool
+lease_will_grow(void)
+{
+	Lease *lease = &shared_locked()->lease;
+
+	return lease->by_own_time && lease->problem[0] == '\0' &&
+		   has_patience(lease);
+}
+
+/*
+ * Stop issuing under this lease, because the generator is about to forget which
+ * of its ticks it has used.  The lease worker tells the registry, and asks for a
+ * new range.  That starts after them, or is another number's.
+ */
+void
+lease_spend(void)
+{
+	Lease *lease = &shared_locked()->lease;
+
+	lease->spent = lease->claim.token[0] != '\0';
 }
 
 /* Would the lease drag the server along after a registry with a wild clock? */
@@ -94,8 +125,8 @@ const char *
 lease_problem(const Lease *lease)
 {
 	/* The postmaster only logs that it has turned a worker away. */
-	if (!lease->tended)
-		return "the lease worker has not started, for which it needs a free slot in max_worker_processes when the server starts";
+	if (lease->latch == NULL)
+		return "the lease worker is not running; it needs a free slot in max_worker_processes when the server starts";
 	return lease->problem[0] != '\0' ? pstrdup(lease->problem) : NULL;
 }
 
@@ -104,8 +135,8 @@ char *
 lease_obstacle(const Lease *lease, const Identity *identity, int64 now_us)
 {
 	const char *problem = lease_problem(lease);
-	bool failed =
-		problem != NULL && (!lease->tended || lease_is_for(lease, identity));
+	bool failed = problem != NULL &&
+				  (lease->latch == NULL || lease_is_for(lease, identity));
 
 	if (!lease_serves(lease, identity))
 		return psprintf("The server has no lease: %s.",

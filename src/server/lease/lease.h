@@ -7,18 +7,23 @@
  * number apart, so IDs are unique whatever any clock says.
  *
  * The lease worker fills in Shared.lease; sessions only note what they have
- * used and how long they have waited.
+ * used, how long they have waited, and that a reset has spent the lease.
  */
 #ifndef SNOWFLAKE_LEASE_H
 #define SNOWFLAKE_LEASE_H
 
 #include "server/shared.h"
 
+/* How long calls wait, between them, for an answer that the registry owes. */
+#define LEASE_PATIENCE_US (5 * US_PER_SECOND)
+
 extern void lease_preload(void);
 
 /* These need Shared.lock. */
 extern Identity lease_identity(void);
 extern bool lease_is_imminent(void);
+extern bool lease_will_grow(void);
+extern void lease_spend(void);
 extern bool lease_enter(const Policy *policy);
 
 /* These work on copies too. */

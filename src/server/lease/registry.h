@@ -20,6 +20,6 @@ extern const char *registry_acquire(const Claim *claim, const char *holder,
 extern const char *registry_renew(const Claim *claim, int64 *end_us);
 extern const char *registry_release(const Claim *claim, int64 used_us);
 
-extern bool registry_would_extend(const Term *term);
+extern bool registry_would_move_end(void);
 
 #endif

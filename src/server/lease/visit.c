@@ -29,7 +29,9 @@ time_left_us(int64 deadline_us)
 {
 	static int64 grace_end_us = 0;
 
-	if (ShutdownRequestPending)
+	if (!ShutdownRequestPending)
+		grace_end_us = 0;
+	else
 	{
 		if (!outlasts_shutdown)
 			return 0;

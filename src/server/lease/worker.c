@@ -3,7 +3,7 @@
  *		The background worker that keeps the server's lease.
  *
  * It starts when recovery has ended, so a standby holds no lease.  Its state
- * is all in shared memory: a restarted worker carries on with the same lease,
+ * is all in shared memory: a successor carries on with the same lease,
  * while a restarted server is a new holder with a new token.
  *
  * Two orders matter.  A range is published only after the registry has
@@ -40,22 +40,22 @@
 
 PGDLLEXPORT void snowflake_lease_worker(Datum arg);
 
+static BackgroundWorker lease_worker = {
+	.bgw_name = "snowflake lease worker",
+	.bgw_type = "snowflake lease worker",
+	.bgw_flags = BGWORKER_SHMEM_ACCESS,
+	.bgw_start_time = BgWorkerStart_RecoveryFinished,
+	.bgw_restart_time = 1,
+	.bgw_library_name = "snowflake",
+	.bgw_function_name = "snowflake_lease_worker",
+};
+
 void
 lease_preload(void)
 {
-	BackgroundWorker worker = {
-		.bgw_name = "snowflake lease worker",
-		.bgw_type = "snowflake lease worker",
-		.bgw_flags = BGWORKER_SHMEM_ACCESS,
-		.bgw_start_time = BgWorkerStart_RecoveryFinished,
-		.bgw_restart_time = 1,
-		.bgw_library_name = "snowflake",
-		.bgw_function_name = "snowflake_lease_worker",
-	};
-
 	/* Even without a registry, so that a reload can bring one. */
 	if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade)
-		RegisterBackgroundWorker(&worker);
+		RegisterBackgroundWorker(&lease_worker);
 }
 
 /* How the registry shows this server to people. */
@@ -77,7 +77,7 @@ drop_claim(void)
 	Lease lease = shared->lease;
 
 	shared->lease =
-		(Lease){.tended = true, .patience_end_us = lease.patience_end_us};
+		(Lease){.latch = lease.latch, .patience_end_us = lease.patience_end_us};
 	if (lease.held)
 		shared_retire_all_ticks();
 	shared_unlock();
@@ -273,8 +273,7 @@ tend_lease(int64 *due_us)
 		return LONGEST_SLEEP_US;
 
 	if (steady_clock_us() >= *due_us ||
-		(lease.held && lease.problem[0] == '\0' &&
-		 registry_would_extend(&lease.term)))
+		(lease.held && lease.problem[0] == '\0' && registry_would_move_end()))
 	{
 		int64 pause_us = attend(&lease);
 
@@ -301,23 +300,36 @@ server_is_stopping(void)
 	return strncmp(line, PM_STATUS_STOPPING, strlen(PM_STATUS_STOPPING)) == 0;
 }
 
-void
-snowflake_lease_worker(Datum arg)
+/*
+ * Become the lease worker, unless another process is.  Two are started after a
+ * crash that comes just as one has asked for a successor.
+ */
+static bool
+take_office(void)
 {
-	MemoryContext context =
-		AllocSetContextCreate(TopMemoryContext, "snowflake lease worker",
-							  ALLOCSET_SMALL_SIZES);
-	int64 due_us = 0;
-	Shared *shared;
+	Lease *lease = &shared_lock()->lease;
+	bool vacant = lease->latch == NULL;
 
-	pqsignal(SIGHUP, SignalHandlerForConfigReload);
-	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
-	BackgroundWorkerUnblockSignals();
-	MemoryContextSwitchTo(context);
-
-	shared = shared_lock();
-	shared->lease.tended = true;
+	if (vacant)
+		lease->latch = MyLatch;
 	shared_unlock();
+	return vacant;
+}
+
+static void
+leave_office(int code, Datum arg)
+{
+	Lease *lease = &shared_lock()->lease;
+
+	if (lease->latch == MyLatch)
+		lease->latch = NULL;
+	shared_unlock();
+}
+
+static void
+serve_until_terminated(void)
+{
+	int64 due_us = 0;
 
 	while (!ShutdownRequestPending)
 	{
@@ -330,15 +342,48 @@ snowflake_lease_worker(Datum arg)
 			due_us = 0; /* it may have brought the cure for a failure */
 		}
 		sleep_us = tend_lease(&due_us);
-		MemoryContextReset(context);
+		MemoryContextReset(CurrentMemoryContext);
 
 		/* A wait for the registry may have consumed the latch. */
 		if (!ShutdownRequestPending && !ConfigReloadPending)
 			(void) wait_sleep(WAIT_FOR_WORK, sleep_us);
 	}
+}
 
-	if (!server_is_stopping())
-		proc_exit(1); /* to be restarted, with the lease intact */
-	hand_back();
+void
+snowflake_lease_worker(Datum arg)
+{
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+	MemoryContextSwitchTo(AllocSetContextCreate(TopMemoryContext,
+												"snowflake lease worker",
+												ALLOCSET_SMALL_SIZES));
+	(void) shared_state();
+	before_shmem_exit(leave_office, 0);
+
+	/*
+	 * The postmaster times a restart by the wall clock, which may step back.  So
+	 * a worker that is terminated by itself asks for a successor, which starts
+	 * at once.  If there is no slot for one, it carries on.
+	 */
+	while (take_office())
+	{
+		serve_until_terminated();
+
+		/* A shutdown that begins after the look below will signal us again. */
+		ShutdownRequestPending = false;
+		if (server_is_stopping())
+		{
+			ShutdownRequestPending = true;
+			hand_back();
+			break;
+		}
+		leave_office(0, 0);
+		if (RegisterDynamicBackgroundWorker(&lease_worker, NULL))
+			break;
+		ereport(LOG,
+				errmsg("snowflake lease worker carries on, as no slot is free for a successor"));
+	}
 	proc_exit(0);
 }

@@ -396,19 +396,23 @@ sub fail_over
 	$self->{server} = $standby;
 	$self->{ledger}->set_clock_state('behind');
 	$standby->promote;
-	return $self->{ledger}->begin_server([ $standby->workers ],
-		{ map { $_ => _highest_rows($standby, $_) } $standby->databases });
+	return $self->{ledger}->begin_server([ $standby->workers ], _highest_rows($standby));
 }
 
+# The highest ID of each series in any database.
 sub _highest_rows
 {
-	my ($server, $database) = @_;
+	my ($server) = @_;
+	my $query = 'SELECT layout, max(highest_id) FROM batches GROUP BY 1';
+	my %highest;
 
-	return {
-		split /[|\n]/,
-		$server->sql('SELECT layout, max(highest_id) FROM batches GROUP BY 1',
-			$database)
-	};
+	for my $row (map { split /\n/, $server->sql($query, $_) } $server->databases)
+	{
+		my ($series, $id) = split /\|/, $row;
+
+		$highest{$series} = $id if $id > ($highest{$series} // -1);
+	}
+	return \%highest;
 }
 
 1;

@@ -110,8 +110,8 @@ sub end_excuse
 	return;
 }
 
-# A server takes over. It owes order to its own IDs and, in each database, to
-# the rows that it received: $rows->{database}{series} is the highest of them.
+# A server takes over. It owes order to its own IDs, and to the rows that it
+# received in any database: $rows->{series} is the highest of them.
 sub begin_server
 {
 	my ($self, $workers, $rows) = @_;
@@ -161,7 +161,7 @@ sub returned_call
 	my $seen = $self->{seen}{$series} //= Soak::IdSet->new($layout);
 	my $state =
 	  $call->{clock} == $self->{clock} ? $call->{clock}{state} : 'moving';
-	my $inherited = $self->{inherited}{ $call->{database} }{$series};
+	my $inherited = $self->{inherited}{$series};
 	my $ordered = !$layout->{rollback_max} || $state =~ /sound|exact/;
 	my ($previous, $highest, $total, $resumed) = ($call->{floor}, -1, 0, 0);
 	my $previous_ms = 0;

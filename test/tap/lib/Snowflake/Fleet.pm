@@ -370,10 +370,11 @@ sub unload
 
 =pod
 
-=item $fleet->finish_ok
+=item $fleet->finish_ok(except => \@names)
 
 Stops all clients, and asserts that no pooled ID was issued twice, that each
 lies in a range granted to its server, and that no ranges of a number overlap.
+The ranges of the named servers, if any, are left out.
 
 =back
 
@@ -381,13 +382,14 @@ lies in a range granted to its server, and that no ranges of a number overlap.
 
 sub finish_ok
 {
-	my ($self) = @_;
+	my ($self, %options) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my %except = map { $_ => 1 } @{ $options{except} // [] };
 	my ($total, $strays, %seen) = (0, 0);
 
 	$self->unload($_) for map { $_->{node} } values %{ $self->{loads} };
 
-	my @ranges = $self->store->ranges;
+	my @ranges = grep { !$except{ $_->{server} } } $self->store->ranges;
 
 	for my $server (keys %{ $self->{ids} })
 	{
