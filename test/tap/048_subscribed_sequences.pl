@@ -11,7 +11,7 @@ my $HORIZON = 'SELECT last_value FROM snowflake_internal.horizon';
 my $LISTED = 'SELECT srrelid::regclass FROM pg_subscription_rel';
 my $publisher = Snowflake::Node->create('publisher', streaming => 'logical', clock => -1 * HOUR);
 my $subscriber = Snowflake::Node->create('subscriber');
-my $has_sequences = $publisher->pg_version >= 19;
+my $has_sequences = $publisher->sql('SHOW server_version_num') >= 190_000;
 my $conninfo = $publisher->connstr('postgres') =~ tr/'//dr;
 
 $_->sql('CREATE SEQUENCE tickets; SELECT snowflake_nextval()') for $publisher, $subscriber;
