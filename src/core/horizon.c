@@ -88,18 +88,23 @@ horizon_is_a_leap_away(const Generator *gen, int64_t instant_us,
 		   instant_us - max64(verdict.now_us, horizon_us) > policy->max_leap_us;
 }
 
-/*
- * May one database's horizon move the whole server?  It may not if it is a leap
- * away, or if it would bring back a horizon that a reset gave up.
- */
+/* Would a database's horizon bring back one that a reset gave up? */
+bool
+horizon_was_abandoned(const Generator *gen, int64_t horizon_us,
+					  int64_t abandoned_us, Reading reading,
+					  const Policy *policy)
+{
+	return policy->max_leap_us > 0 && horizon_us <= abandoned_us &&
+		   horizon_us > horizon_of_server(gen) &&
+		   !horizon_is_plausible(horizon_us, reading, policy);
+}
+
+/* May one database's horizon move the whole server? */
 bool
 horizon_may_inherit(const Generator *gen, int64_t horizon_us,
 					int64_t abandoned_us, Reading reading, const Policy *policy)
 {
-	bool abandoned = policy->max_leap_us > 0 && horizon_us <= abandoned_us &&
-					 horizon_us > horizon_of_server(gen) &&
-					 !horizon_is_plausible(horizon_us, reading, policy);
-
-	return !abandoned &&
+	return !horizon_was_abandoned(gen, horizon_us, abandoned_us, reading,
+								  policy) &&
 		   !horizon_is_a_leap_away(gen, horizon_us, reading, policy);
 }

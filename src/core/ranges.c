@@ -61,6 +61,7 @@ typedef struct Number
 	char key[KEY_SIZE];
 	StoredValue seen;
 	RangeRecord record;
+	bool has_bad_key; /* is its "unused" key no time? */
 } Number;
 
 static bool
@@ -108,6 +109,7 @@ drop_unused(Errand *errand, Number *number)
 					errand->claim.datacenter, number->worker, record->end_us);
 	problem =
 		read_figure(errand, key, record->end_us / US_PER_SECOND, &seconds);
+	number->has_bad_key = problem == errand->message;
 	if (seconds >= 0)
 	{
 		/* The whole of that second may have been used. */
@@ -220,6 +222,10 @@ search(Errand *errand, Number *best, int32_t *count)
 		bool vacant = false;
 
 		problem = read_number(errand, worker, &number);
+
+		/* The message stays, in case no other number is free. */
+		if (number.has_bad_key)
+			problem = NULL;
 		if (problem == NULL && is_ours(errand, &number))
 		{
 			*best = number;
@@ -247,7 +253,11 @@ choose(Errand *errand, Number *number)
 
 	if (claim->worker == ANY_WORKER)
 	{
+		errand->message[0] = '\0';
 		problem = search(errand, number, &count);
+		if (problem == NULL && number->worker == ANY_WORKER &&
+			errand->message[0] != '\0')
+			return errand->message;
 		if (problem == NULL && number->worker == ANY_WORKER)
 			return say(errand,
 					   "no free worker number: all %d of datacenter %d are held, or were used too far ahead of this server's clock",

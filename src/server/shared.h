@@ -2,15 +2,13 @@
  * shared.h
  *		The server-wide state, and the locks that guard it.
  *
- * There are four locks.  A process that needs several takes them in this
+ * There are three locks.  A process that needs several takes them in this
  * order:
  *
- * 1. The lock on the survey (horizon/survey.c) is held while other databases
- *	  are visited.
- * 2. The turn at the horizon file (horizon/turn.c) is held across a flush.
- * 3. The lock on a database's copy of the horizon (horizon/copy.c) is held
+ * 1. The turn at the horizon file (horizon/turn.c) is held across a flush.
+ * 2. The lock on a database's copy of the horizon (horizon/copy.c) is held
  *	  across reading and setting a sequence.
- * 4. Shared.lock is held only for arithmetic: never across I/O, a catalog
+ * 3. Shared.lock is held only for arithmetic: never across I/O, a catalog
  *	  access, a sleep or anything that can raise an error.
  *
  * Shared.lock guards every field here, unless its comment says otherwise.
@@ -97,6 +95,20 @@ typedef struct OwnCopy
 	int64 horizon_us;
 } OwnCopy;
 
+/* See horizon/survey.c.  The deadlines are steady time. */
+typedef struct Survey
+{
+	bool done;	  /* has the generator inherited all that it must? */
+	Oid passed;	  /* the databases up to this one need no visit */
+	Oid visiting; /* where a surveyor has been sent, if anywhere */
+	int64 visit_deadline_us;
+	int64 slot_deadline_us; /* zero unless the last surveyor found no slot */
+	int64 highest_us;		/* of the copies that were read */
+	Oid highest_database;
+	int missed; /* counts the databases that could not be read */
+	Oid missed_database;
+} Survey;
+
 typedef struct HorizonState
 {
 	bool loaded; /* has the generator inherited the file's horizon? */
@@ -104,7 +116,7 @@ typedef struct HorizonState
 	int64 writes;
 	int64 abandoned_us; /* the furthest horizon that a reset gave up */
 	Origin origin;
-	Oid surveyed; /* the survey is past the databases up to this one */
+	Survey survey;
 
 	int turn_pid;		  /* who has the turn, or 0 */
 	int64 turn_expiry_us; /* steady time at which it may be taken away */

@@ -93,6 +93,11 @@ status_read(void)
 		status.identity.uses_registry && lease_serves(&lease, &status.identity);
 	if (status.leased && !too_far)
 		now_us = max64(now_us, lease.term.start_us + 1);
+
+	/* An empty range that goes by our own time grows with the first call. */
+	if (lease.by_own_time && lease.term.start_us == lease.term.end_us &&
+		lease.problem[0] == '\0' && !too_far)
+		now_us = min64(now_us, lease.term.end_us);
 	status.lease_end_us = lease.term.end_us;
 	status.lease_left_us = lease.term.end_us - now_us;
 	if (status.identity.uses_registry && status.preloaded &&

@@ -6,7 +6,6 @@
 
 #include "miscadmin.h"
 #include "storage/latch.h"
-#include "utils/guc.h"
 #include "utils/wait_event.h"
 
 #include "server/clocks.h"
@@ -56,24 +55,4 @@ wait_sleep(Wait wait, int64 duration_us)
 					 wait_event(wait));
 	ResetLatch(MyLatch);
 	return max64(steady_clock_us() - start_us, 1);
-}
-
-/*
- * Take a lock of ours exclusively.  An application sets lock_timeout to bound
- * its waits for other transactions.  This wait is for a holder that is about to
- * finish, and must not fail an insert.  A cancel still ends it.
- */
-void
-wait_for_lock(const LOCKTAG *tag)
-{
-	int nest_level;
-
-	if (LockAcquire(tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL)
-		return;
-
-	nest_level = NewGUCNestLevel();
-	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
-	(void) LockAcquire(tag, ExclusiveLock, false, false);
-	AtEOXact_GUC(true, nest_level);
 }

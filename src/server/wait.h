@@ -5,13 +5,7 @@
 #ifndef SNOWFLAKE_WAIT_H
 #define SNOWFLAKE_WAIT_H
 
-#include "storage/lock.h"
-
 #define WAIT_FOREVER (-1)
-
-/* The advisory locks of SQL end in 1 or 2, so no user can take one of these. */
-#define SET_LOCKTAG_SNOWFLAKE(tag, database) \
-	SET_LOCKTAG_ADVISORY(tag, database, 0x736E6F77, 0, 0x736E)
 
 typedef enum Wait
 {
@@ -28,6 +22,5 @@ typedef enum Wait
 
 extern uint32 wait_event(Wait wait);
 extern int64 wait_sleep(Wait wait, int64 duration_us);
-extern void wait_for_lock(const LOCKTAG *tag);
 
 #endif

@@ -4,6 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use List::Util qw(max);
 use Snowflake::Node;
 use Snowflake::Test qw(:all);
 use Test::More;
@@ -29,8 +30,8 @@ $primary->sql(<<~"SQL", 'stranger');
 	SELECT setval('snowflake_internal.horizon', ${\(time + DAY)}000000);
 	SQL
 
-my ($standby, $restarted, $crowded) =
-  map { $primary->create_standby($_, clock => -1 * HOUR) } qw(standby restarted crowded);
+my @standbys = my ($standby, $restarted, $crowded, $locked, $far) =
+  map { $primary->create_standby($_, clock => -1 * HOUR) } qw(standby restarted crowded locked far);
 
 # These IDs are far above the horizon file in the base backup, so only WAL can
 # tell the standby of them. The second database is further ahead than the first.
@@ -51,7 +52,7 @@ $primary->set_clock(0);
 $primary->sql('ALTER DATABASE other ALLOW_CONNECTIONS false');
 $_->poll_query_until('postgres', q{SELECT NOT datallowconn FROM pg_database WHERE datname = 'other'})
   or die "the standby did not catch up\n"
-  for $standby, $restarted, $crowded;
+  for @standbys;
 
 refused_ok(
 	$standby, 'SELECT snowflake_nextval()',
@@ -62,7 +63,7 @@ is( $standby->sql('SELECT max(snowflake_time(id)) FROM t'),
 is($standby->status('worker_id'), 0, 'a standby shows its status');
 
 $primary->stop('immediate');
-$_->promote for $standby, $restarted, $crowded;
+$_->promote for @standbys;
 
 my @new = $standby->ids(100);
 increasing_ok([ @{ $ids{other} }, @new ],
@@ -87,5 +88,42 @@ like($warnings, qr/could not read snowflake's horizon in 4 databases.*max_worker
 $crowded->sql('ALTER DATABASE other ALLOW_CONNECTIONS true');
 increasing_ok([ @{ $ids{postgres} }, $id, @{ $ids{other} }, $crowded->id('other') ],
 	'and each database still continues above its own rows');
+
+subtest 'a database is locked, and the callers are impatient' => sub {
+	$locked->set_clock(0);
+	$locked->sql('ALTER DATABASE other ALLOW_CONNECTIONS true');
+	my $holder = $locked->session('other');
+	my ($most, $failed) = (0, 1);
+
+	$holder->query_safe('BEGIN; LOCK pg_extension');
+	poll_until(
+		'a call to succeed',
+		sub {
+			($failed, undef, $warnings) =
+			  $locked->psql('postgres', 'SET statement_timeout = 300; SELECT snowflake_nextval()');
+			$most = max($most, scalar grep { /surveyor/ } values %{ { $locked->processes } });
+			!$failed;
+		});
+	like($warnings, qr/horizon in 1 database.*"other"/s, 'the survey passes it over, and says so');
+	is($most, 1, 'one worker was waiting for it');
+	$holder->quit;
+};
+
+subtest 'a horizon that is a leap away' => sub {
+	my $leap = "SET snowflake.max_clock_leap = '15min'";
+
+	refused_ok(
+		$far,
+		"$leap; SELECT snowflake_nextval()",
+		{ sqlstate => '55000', cause => qr/Database "other" may hold IDs/, hint => qr/Correct the clock/ },
+		'it stops the other databases too');
+	like($far->sql("$leap; SELECT problem FROM snowflake_status"), qr/"other"/, 'as the status says');
+
+	$far->sql('ALTER DATABASE other ALLOW_CONNECTIONS true');
+	$far->sql("$leap; SELECT snowflake_reset_horizon()", 'other');
+	$far->restart;
+	increasing_ok([ @{ $ids{postgres} }, $far->id('other') ],
+		'a reset there ends that, and the other databases are still inherited');
+};
 
 done_testing();

@@ -14,6 +14,7 @@ my $fleet = Snowflake::Fleet->create;
 # This leaves the number used up to the present, far ahead of a slow clock.
 my $sound = $fleet->add('sound');
 $fleet->ids($sound, 1);
+my $registry = $sound->sql('SHOW snowflake.registry');
 $sound->stop;
 
 for my $case ([ leased => undef ], [ claimed => 0 ])
@@ -35,6 +36,18 @@ for my $case ([ leased => undef ], [ claimed => 0 ])
 		15_000, "a $name number on a slow clock repeats nothing");
 	$node->stop;
 }
+
+# The registry knows nothing of IDs from before the server joined it.
+my $joiner = $fleet->add('joiner', worker => 5, clock => 0, conf => "snowflake.registry = ''");
+my @ids = $joiner->ids(100);
+$joiner->stop;
+$joiner->configure('snowflake.registry' => $registry);
+$joiner->set_clock(-5 * MINUTE);
+$joiner->start;
+poll_until('the lease', sub { $joiner->status('lease_end') });
+$joiner->sql($RESET);
+increasing_ok([ @ids, $joiner->id ], 'nor do those come round again');
+$joiner->stop;
 
 # A leased server cannot change its number by hand, so the reset does that.
 my $wild = $fleet->add('wild', clock => 0, duration => '3h');

@@ -102,6 +102,7 @@ test_unused_range(void)
 {
 	Errand fast = claimant('1', 0, START_US + HOUR, MINUTE);
 	Errand heir = claimant('2', 0, START_US, MINUTE);
+	Errand other = claimant('3', ANY_WORKER, START_US, MINUTE);
 	int64_t end_us;
 
 	fake_empty();
@@ -111,6 +112,7 @@ test_unused_range(void)
 	fake_put("unused-0-0-1767229260000000", "yes");
 	ok(says(ranges_acquire(&heir, &term), "unused-0-0-1767229260000000"),
 	   "one that names no time is reported");
+	is(acquire(&other), 1, "but keeps nobody from another number");
 
 	fake_put("unused-0-0-1767229260000000", "1767225590");
 	fast.now_us = START_US;

@@ -15,13 +15,14 @@
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/guc.h"
 #include "utils/syscache.h"
 
 #include "server/compat.h"
 #include "server/horizon/copy.h"
 #include "server/sequence.h"
 #include "server/shared.h"
-#include "server/wait.h"
 
 /* These are as copy_open() last found them. */
 static Oid sequence = InvalidOid;
@@ -50,19 +51,35 @@ copy_oid(void)
 	return sequence;
 }
 
+/* The advisory locks of SQL end in 1 or 2, so no user can take this one. */
 static LOCKTAG *
 lock_tag(void)
 {
 	static LOCKTAG tag;
 
-	SET_LOCKTAG_SNOWFLAKE(tag, MyDatabaseId);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0x736E6F77, 0, 0x736E);
 	return &tag;
 }
 
 void
 copy_lock(void)
 {
-	wait_for_lock(lock_tag());
+	int nest_level;
+
+	if (LockAcquire(lock_tag(), ExclusiveLock, false, true) !=
+		LOCKACQUIRE_NOT_AVAIL)
+		return;
+
+	/*
+	 * An application sets lock_timeout to bound its waits for other
+	 * transactions.  This wait is for a holder that has merely lost the CPU,
+	 * and must not fail an insert.  A cancel still ends it.
+	 */
+	nest_level = NewGUCNestLevel();
+	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	(void) LockAcquire(lock_tag(), ExclusiveLock, false, false);
+	AtEOXact_GUC(true, nest_level);
 }
 
 void

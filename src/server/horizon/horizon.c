@@ -137,23 +137,6 @@ cover_in_copy(int64 tick_us, const Policy *policy)
 	}
 }
 
-/* Step 2, for the survey.  A copy that is too far ahead stops only its database. */
-void
-horizon_inherit_copy(void)
-{
-	Policy policy = settings_policy();
-	int64 copy_us;
-
-	copy_open();
-	copy_lock();
-	copy_us = copy_read();
-
-	if (shared_lock()->horizon.loaded)
-		(void) accept_copy(copy_us, &policy);
-	shared_unlock();
-	copy_unlock();
-}
-
 /* Inherit the file's horizon if it can be read.  Works on a standby. */
 void
 horizon_load(void)
@@ -174,8 +157,10 @@ horizon_problem(void)
 										  read_clocks(), &policy);
 
 	shared_unlock();
-	if (problem != NULL || acceptable)
+	if (problem != NULL)
 		return problem;
+	if (acceptable)
+		return survey_problem(&policy);
 	return psprintf("This database's horizon, %s, is too far in the future.",
 					instant_text(copy_us));
 }
@@ -188,7 +173,7 @@ attach(const Policy *policy)
 				errmsg("horizon file \"%s\" is damaged", HORIZON_FILE),
 				errdetail("Neither of its blocks is intact, so the server cannot tell which IDs it has issued."),
 				errhint("Make sure that the clock is right, then run SELECT snowflake_reset_horizon() as a superuser."));
-	survey_databases();
+	survey_databases(policy);
 	cover_in_copy(0, policy);
 }
 
@@ -362,6 +347,7 @@ reset_in_turn(HorizonFile *file, void *arg)
 
 	copy_write(copy_us);
 	copy_unlock();
+	survey_start_again();
 
 	if (fresh.horizon_us != 0)
 		stored_write_in_turn(file, fresh);

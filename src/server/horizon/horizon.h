@@ -12,7 +12,6 @@ extern int64 horizon_covered_us(void);
 
 extern void horizon_load(void);
 extern const char *horizon_problem(void);
-extern void horizon_inherit_copy(void);
 extern void horizon_attach(void);
 extern bool horizon_extend(int64 tick_us, int64 reached_us, int64 margin_us);
 extern int64 horizon_keep_ahead(void);

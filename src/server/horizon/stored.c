@@ -151,11 +151,15 @@ make_record(Horizon horizon)
 	Shared *shared = shared_lock();
 	Identity identity = lease_identity();
 	Origin previous = shared->horizon.origin;
+	bool surveyed = shared->horizon.survey.done;
 	HorizonRecord record = {horizon.horizon_us, horizon.reached_us,
 							shared->horizon.abandoned_us, previous};
 
 	shared_unlock();
-	if (identity.source == SOURCE_UNKNOWN || identity.problem[0] != '\0')
+
+	/* Our name on the file would tell the next start that it needs no survey. */
+	if (!surveyed || identity.source == SOURCE_UNKNOWN ||
+		identity.problem[0] != '\0')
 		return record;
 
 	record.origin = (Origin){.timeline = timeline,

@@ -4,14 +4,14 @@
  *
  * After a promotion or a restore the horizon file is as old as the base backup,
  * and after pg_upgrade it is missing.  Only the databases' copies then know of
- * the latest IDs, so no session generates until all of them have been read.  The
- * first ID writes the file under the new timeline, and later starts need no
- * survey.
+ * the latest IDs, so no session generates until the highest of them has been
+ * inherited.  The first ID writes the file under the new timeline, and later
+ * starts need no survey.
  *
- * A process can read only its own database, so a background worker visits each
- * of the others, in order of OID.  One session at a time leads the survey.  Its
- * progress is in shared memory, so if that session is cancelled, the next goes
- * on from there.
+ * A process can read only its own database, so a surveyor, which is a background
+ * worker, visits each of the others in order of OID.  Whichever waiting session
+ * finds that none is out sends the next.  All progress and all deadlines are in
+ * shared memory, so it does not matter how often those sessions are cancelled.
  */
 #include "postgres.h"
 
@@ -21,11 +21,15 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/pg_database.h"
+#include "commands/dbcommands.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
+#include "storage/ipc.h"
 #include "tcop/tcopprot.h"
+#include "utils/lsyscache.h"
 
+#include "core/horizon.h"
 #include "server/clocks.h"
 #include "server/compat.h"
 #include "server/horizon/horizon.h"
@@ -33,104 +37,98 @@
 #include "server/shared.h"
 #include "server/wait.h"
 
-/* HorizonState.surveyed, once there is nothing left to visit. */
-#define ALL_DATABASES OID_MAX
-
-/* How long we wait for a worker slot, and for a worker that has one. */
+/* How long we wait for a worker slot, for a lock, and for a whole visit. */
 #define SLOT_PATIENCE_US US_PER_SECOND
+#define LOCK_PATIENCE "5s"
 #define VISIT_PATIENCE_US (10 * US_PER_SECOND)
 
-#define POLL_US (10 * US_PER_MS)
+#define POLL_US (2 * US_PER_MS)
+
+/* Survey.passed, once there is nothing left to visit. */
+#define ALL_DATABASES OID_MAX
 
 /* The connection limit of a database whose DROP was interrupted. */
 #define HALF_DROPPED (-2)
 
-typedef struct Database
-{
-	Oid oid;
-	NameData name;
-} Database;
-
 PGDLLEXPORT void snowflake_surveyor(Datum arg);
 
-static bool
-is_surveyed(Oid database)
+static Survey *
+lock_survey(void)
 {
-	bool surveyed = shared_lock()->horizon.surveyed >= database;
+	return &shared_lock()->horizon.survey;
+}
 
-	shared_unlock();
-	return surveyed;
+/* Move on from a database, if it is the one whose turn it is. */
+static void
+pass(Survey *survey, Oid database, bool missed)
+{
+	if (survey->visiting != database)
+		return;
+	Assert(survey->passed < database);
+	survey->passed = database;
+	survey->visiting = InvalidOid;
+	if (missed)
+	{
+		survey->missed++;
+		survey->missed_database = database;
+	}
+}
+
+/*
+ * Note our database's copy.  This goes with passing the database, in one hold of
+ * the lock.  A copy that a reset has given up stops only its own database.
+ */
+static void
+note_copy(int64 copy_us)
+{
+	Policy policy = settings_policy();
+	Shared *shared = shared_locked();
+	Survey *survey = &shared->horizon.survey;
+
+	if (copy_us > survey->highest_us &&
+		!horizon_was_abandoned(&shared->generator, copy_us,
+							   shared->horizon.abandoned_us, read_clocks(),
+							   &policy))
+	{
+		survey->highest_us = copy_us;
+		survey->highest_database = MyDatabaseId;
+	}
 }
 
 static void
-note_surveyed(Oid database)
+miss_unless_passed(int code, Datum database)
 {
-	HorizonState *horizon = &shared_lock()->horizon;
-
-	horizon->surveyed = Max(horizon->surveyed, database);
+	pass(lock_survey(), DatumGetObjectId(database), true);
 	shared_unlock();
 }
 
 void
-snowflake_surveyor(Datum arg)
+snowflake_surveyor(Datum database)
 {
+	int64 copy_us = 0;
+
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
-	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(arg), InvalidOid,
+	(void) shared_state();
+	before_shmem_exit(miss_unless_passed, database);
+	SetConfigOption("lock_timeout", LOCK_PATIENCE, PGC_SUSET, PGC_S_OVERRIDE);
+	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(database),
+											  InvalidOid,
 											  BGWORKER_BYPASS_ALLOWCONN);
 	StartTransactionCommand();
 
 	/* Without the extension, a sequence of our name could be anyone's. */
 	if (OidIsValid(get_extension_oid("snowflake", true)))
-		horizon_inherit_copy();
-	note_surveyed(MyDatabaseId);
+		copy_us = horizon_foreign_copy_us();
 	CommitTransactionCommand();
+
+	pass(lock_survey(), MyDatabaseId, false);
+	note_copy(copy_us);
+	shared_unlock();
 }
 
-static int
-compare_databases(const ListCell *a, const ListCell *b)
-{
-	Oid first = ((const Database *) lfirst(a))->oid;
-	Oid second = ((const Database *) lfirst(b))->oid;
-
-	return (first > second) - (first < second);
-}
-
-static List *
-all_databases(void)
-{
-	Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
-	TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
-	List *databases = NIL;
-	HeapTuple row;
-
-	while ((row = heap_getnext(scan, ForwardScanDirection)) != NULL)
-	{
-		Form_pg_database form = (Form_pg_database) GETSTRUCT(row);
-		Database *database = palloc(sizeof(Database));
-
-		*database = (Database){form->oid, form->datname};
-		if (form->datconnlimit != HALF_DROPPED)
-			databases = lappend(databases, database);
-	}
-	table_endscan(scan);
-	table_close(catalog, AccessShareLock);
-
-	list_sort(databases, compare_databases);
-	return databases;
-}
-
-/* Returns false once the deadline has passed. */
-static bool
-pause_until(int64 deadline_us)
-{
-	(void) wait_sleep(WAIT_FOR_SURVEY, POLL_US);
-	CHECK_FOR_INTERRUPTS();
-	return steady_clock_us() < deadline_us;
-}
-
-/* Have a worker try to survey a database.  Returns false if no slot is free. */
-static bool
+/* We have set Survey.visiting.  Take that back if no slot is free yet. */
+static void
 send_surveyor(Oid database)
 {
 	BackgroundWorker worker = {
@@ -143,86 +141,205 @@ send_surveyor(Oid database)
 		.bgw_library_name = "$libdir/snowflake",
 		.bgw_function_name = "snowflake_surveyor",
 		.bgw_main_arg = ObjectIdGetDatum(database),
-		.bgw_notify_pid = MyProcPid,
 	};
-	int64 deadline_us = steady_clock_us() + SLOT_PATIENCE_US;
-	BackgroundWorkerHandle *handle;
-	pid_t pid;
+	bool sent = RegisterDynamicBackgroundWorker(&worker, NULL);
+	Survey *survey = lock_survey();
 
-	while (!RegisterDynamicBackgroundWorker(&worker, &handle))
-		if (!pause_until(deadline_us))
-			return false;
+	if (sent)
+		survey->slot_deadline_us = 0;
+	else if (survey->slot_deadline_us == 0)
+		survey->slot_deadline_us = steady_clock_us() + SLOT_PATIENCE_US;
 
-	deadline_us = steady_clock_us() + VISIT_PATIENCE_US;
-	while (GetBackgroundWorkerPid(handle, &pid) != BGWH_STOPPED)
-		if (!pause_until(deadline_us))
-		{
-			TerminateBackgroundWorker(handle);
-			break;
-		}
-	return true;
+	if (!sent && steady_clock_us() > survey->slot_deadline_us)
+		pass(survey, database, true);
+	else if (!sent && survey->visiting == database)
+		survey->visiting = InvalidOid;
+	shared_unlock();
 }
 
-/* If so, it covers every copy.  After pg_upgrade, timelines count from 1 again. */
+/* Take the survey a step further.  Returns false once it has passed them all. */
 static bool
-file_is_of_this_timeline(void)
+step(List *databases, int64 own_copy_us)
 {
-	Origin origin = shared_lock()->horizon.origin;
+	Survey *survey = lock_survey();
+	Oid next = InvalidOid;
+	bool send = false;
+	bool finished;
+	ListCell *cell;
 
+	foreach(cell, databases)
+		if (lfirst_oid(cell) > survey->passed &&
+			(next == InvalidOid || lfirst_oid(cell) < next))
+			next = lfirst_oid(cell);
+
+	if (survey->visiting != InvalidOid)
+	{
+		if (steady_clock_us() > survey->visit_deadline_us)
+			pass(survey, survey->visiting, true);
+	}
+	else if (next == InvalidOid)
+		survey->passed = ALL_DATABASES;
+	else if (next == MyDatabaseId)
+	{
+		survey->passed = next;
+		note_copy(own_copy_us);
+	}
+	else
+	{
+		survey->visiting = next;
+		survey->visit_deadline_us = steady_clock_us() + VISIT_PATIENCE_US;
+		send = true;
+	}
+	finished = survey->passed == ALL_DATABASES;
 	shared_unlock();
-	return origin.timeline == GetWALInsertionTimeLine() &&
-		   origin.system == (uint32) GetSystemIdentifier();
+
+	if (send)
+		send_surveyor(next);
+	return !finished;
+}
+
+static List *
+all_databases(void)
+{
+	Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+	TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
+	List *databases = NIL;
+	HeapTuple row;
+
+	while ((row = heap_getnext(scan, ForwardScanDirection)) != NULL)
+	{
+		Form_pg_database database = (Form_pg_database) GETSTRUCT(row);
+
+		if (database->datconnlimit != HALF_DROPPED)
+			databases = lappend_oid(databases, database->oid);
+	}
+	table_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return databases;
+}
+
+static const char *
+name_of(Oid database)
+{
+	const char *name = get_database_name(database);
+
+	return name != NULL ? name : psprintf("%u", database);
 }
 
 /*
- * A database that cannot be visited must not stop the others for good.  It is
- * passed over with a warning, and inherited when it is first used.
+ * A file of this timeline covers every copy.  After pg_upgrade, timelines count
+ * from 1 again, which only the system identifier shows.
  */
-void
-survey_databases(void)
+static bool
+is_due(void)
 {
-	List *databases;
-	List *missed = NIL;
-	ListCell *cell;
-	LOCKTAG tag;
-	bool has_slot = true;
+	uint32 timeline = GetWALInsertionTimeLine();
+	HorizonState *horizon = &shared_lock()->horizon;
+	const Origin *origin = &horizon->origin;
+	bool due;
 
-	if (is_surveyed(ALL_DATABASES) || file_is_of_this_timeline())
-		return;
+	if (origin->timeline == timeline &&
+		(origin->system == 0 ||
+		 origin->system == (uint32) GetSystemIdentifier()))
+		horizon->survey.done = true;
+	due = !horizon->survey.done;
+	shared_unlock();
+	return due;
+}
 
-	/* Do our own waiting for catalogs before others have to wait for us. */
-	horizon_inherit_copy();
-	databases = all_databases();
+/*
+ * Why the highest copy cannot be inherited, or NULL.  Our clock may be that
+ * slow, and then any database would make IDs for times that were used.
+ */
+const char *
+survey_problem(const Policy *policy)
+{
+	Shared *shared = shared_lock();
+	Survey survey = shared->horizon.survey;
+	bool too_far = !survey.done &&
+				   horizon_is_a_leap_away(&shared->generator, survey.highest_us,
+										  read_clocks(), policy);
 
-	SET_LOCKTAG_SNOWFLAKE(tag, InvalidOid);
-	wait_for_lock(&tag);
-	foreach(cell, databases)
+	shared_unlock();
+	if (!too_far)
+		return NULL;
+	return psprintf("Database \"%s\" may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock.",
+					name_of(survey.highest_database),
+					instant_text(survey.highest_us));
+}
+
+/* A database that cannot be read must not stop the others for good. */
+static void
+warn_of_missed(const Survey *survey)
+{
+	ereport(WARNING,
+			errmsg_plural("could not read snowflake's horizon in %d database",
+						  "could not read snowflake's horizon in %d databases",
+						  survey->missed, survey->missed),
+			errdetail("The last is \"%s\".  %s",
+					  name_of(survey->missed_database),
+					  survey->slot_deadline_us != 0 ?
+						  "No slot of max_worker_processes was free." :
+						  "It could not be opened, or was locked."),
+			errhint("After a promotion, restore or upgrade onto a slow clock, generate one ID in each database that uses snowflake."),
+			errhidestmt(true));
+}
+
+/* Inherit the highest copy, unless a reset has made the survey start again. */
+static void
+conclude(const Policy *policy)
+{
+	Shared *shared = shared_lock();
+	Survey survey = shared->horizon.survey;
+	Horizon highest = horizon_presume(survey.highest_us, policy);
+	bool concluded =
+		!survey.done && survey.passed == ALL_DATABASES &&
+		!horizon_is_a_leap_away(&shared->generator, survey.highest_us,
+								read_clocks(), policy);
+
+	if (concluded)
 	{
-		Database *database = lfirst(cell);
-
-		if (is_surveyed(database->oid))
-			continue;
-		if (database->oid == MyDatabaseId)
-			note_surveyed(MyDatabaseId);
-		else if (has_slot)
-			has_slot = send_surveyor(database->oid);
-		if (!is_surveyed(database->oid))
-			missed = lappend(missed, database);
-		note_surveyed(database->oid);
+		generator_inherit(&shared->generator, read_clocks(), highest.horizon_us,
+						  highest.reached_us);
+		shared->horizon.survey.done = true;
 	}
-	note_surveyed(ALL_DATABASES);
-	LockRelease(&tag, ExclusiveLock, false);
+	shared_unlock();
 
-	if (missed != NIL)
-		ereport(WARNING,
-				errmsg_plural("could not read snowflake's horizon in %d database",
-							  "could not read snowflake's horizon in %d databases",
-							  list_length(missed), list_length(missed)),
-				errdetail("The first is \"%s\".  %s",
-						  NameStr(((Database *) linitial(missed))->name),
-						  has_slot ?
-							  "It could not be opened, or was locked." :
-							  "No slot of max_worker_processes was free."),
-				errhint("After a promotion, restore or upgrade onto a slow clock, generate one ID in each database that uses snowflake."),
-				errhidestmt(true));
+	if (concluded && survey.missed > 0)
+		warn_of_missed(&survey);
+}
+
+/* No tick has been opened yet, since every session comes here first. */
+void
+survey_databases(const Policy *policy)
+{
+	while (is_due())
+	{
+		List *databases = all_databases();
+		int64 own_copy_us = horizon_foreign_copy_us();
+		const char *problem;
+
+		while (step(databases, own_copy_us))
+		{
+			(void) wait_sleep(WAIT_FOR_SURVEY, POLL_US);
+			CHECK_FOR_INTERRUPTS();
+		}
+		conclude(policy);
+
+		if ((problem = survey_problem(policy)) != NULL)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("a database's horizon is too far in the future"),
+					errdetail("%s", problem),
+					errhint("Correct the clock if it is slow.  Otherwise give the server a new worker number, unless it leases one, and run SELECT snowflake_reset_horizon() in that database, or continue from the horizon by generating one ID with snowflake.max_clock_leap set to 0."));
+	}
+}
+
+/* A reset has lowered a copy, which may be the one that holds up the survey. */
+void
+survey_start_again(void)
+{
+	Survey *survey = lock_survey();
+
+	*survey = (Survey){.done = survey->done};
+	shared_unlock();
 }

@@ -5,7 +5,11 @@
 #ifndef SNOWFLAKE_HORIZON_SURVEY_H
 #define SNOWFLAKE_HORIZON_SURVEY_H
 
-/* The horizon file must have been loaded. */
-extern void survey_databases(void);
+#include "core/generator.h"
+
+/* For the first, the horizon file must have been loaded. */
+extern void survey_databases(const Policy *policy);
+extern const char *survey_problem(const Policy *policy);
+extern void survey_start_again(void);
 
 #endif

@@ -76,7 +76,8 @@ lease_will_grow(void)
 /*
  * Stop issuing under this lease, because the generator is about to forget which
  * of its ticks it has used.  The lease worker tells the registry, and asks for a
- * new range.  That starts after them, or is another number's.
+ * new range.  That starts after them, or is another number's.  Inherited ticks
+ * count as used, since they may be from before the number was leased.
  */
 void
 lease_spend(void)
@@ -84,6 +85,10 @@ lease_spend(void)
 	Lease *lease = &shared_locked()->lease;
 
 	lease->spent = lease->claim.token[0] != '\0';
+	if (lease->spent)
+		lease->used_us =
+			max64(lease->used_us,
+				  generator_latest_tick_us(&shared_locked()->generator));
 }
 
 /* Would the lease drag the server along after a registry with a wild clock? */
