@@ -89,10 +89,9 @@ horizon_is_a_leap_away(const Generator *gen, int64_t instant_us,
 }
 
 /* Would a database's horizon bring back one that a reset gave up? */
-bool
-horizon_was_abandoned(const Generator *gen, int64_t horizon_us,
-					  int64_t abandoned_us, Reading reading,
-					  const Policy *policy)
+static bool
+was_abandoned(const Generator *gen, int64_t horizon_us, int64_t abandoned_us,
+			  Reading reading, const Policy *policy)
 {
 	return policy->max_leap_us > 0 && horizon_us <= abandoned_us &&
 		   horizon_us > horizon_of_server(gen) &&
@@ -104,7 +103,6 @@ bool
 horizon_may_inherit(const Generator *gen, int64_t horizon_us,
 					int64_t abandoned_us, Reading reading, const Policy *policy)
 {
-	return !horizon_was_abandoned(gen, horizon_us, abandoned_us, reading,
-								  policy) &&
+	return !was_abandoned(gen, horizon_us, abandoned_us, reading, policy) &&
 		   !horizon_is_a_leap_away(gen, horizon_us, reading, policy);
 }

@@ -43,9 +43,6 @@ extern bool horizon_is_plausible(int64_t horizon_us, Reading reading,
 								 const Policy *policy);
 extern bool horizon_is_a_leap_away(const Generator *gen, int64_t instant_us,
 								   Reading reading, const Policy *policy);
-extern bool horizon_was_abandoned(const Generator *gen, int64_t horizon_us,
-								  int64_t abandoned_us, Reading reading,
-								  const Policy *policy);
 extern bool horizon_may_inherit(const Generator *gen, int64_t horizon_us,
 								int64_t abandoned_us, Reading reading,
 								const Policy *policy);

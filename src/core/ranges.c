@@ -354,7 +354,7 @@ ranges_release(Errand *errand, int64_t used_us)
 {
 	for (int race = 0; race < MAX_RACES; race++)
 	{
-		Number number;
+		Number number = {0};
 		RangeRecord *record = &number.record;
 		int32_t count;
 		const char *problem =
@@ -363,6 +363,8 @@ ranges_release(Errand *errand, int64_t used_us)
 				read_number(errand, errand->claim.worker, &number);
 		bool written;
 
+		if (number.has_bad_key)
+			problem = NULL;
 		if (problem != NULL || !is_ours(errand, &number))
 			return problem;
 		record->token[0] = '\0';

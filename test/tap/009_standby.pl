@@ -30,8 +30,8 @@ $primary->sql(<<~"SQL", 'stranger');
 	SELECT setval('snowflake_internal.horizon', ${\(time + DAY)}000000);
 	SQL
 
-my @standbys = my ($standby, $restarted, $crowded, $locked, $far) =
-  map { $primary->create_standby($_, clock => -1 * HOUR) } qw(standby restarted crowded locked far);
+my @standbys = my ($standby, $restarted, $advanced, $crowded, $locked, $far) =
+  map { $primary->create_standby($_, clock => -1 * HOUR) } qw(standby restarted advanced crowded locked far);
 
 # These IDs are far above the horizon file in the base backup, so only WAL can
 # tell the standby of them. The second database is further ahead than the first.
@@ -73,6 +73,10 @@ is($standby->status('clock_state'), 'behind', 'the slow clock is reported');
 
 $restarted->restart;
 increasing_ok([ @{ $ids{other} }, $restarted->id ], 'a restart before the first ID loses nothing');
+
+$advanced->sql('SELECT snowflake_advance(max(id)) FROM t');
+$advanced->restart;
+increasing_ok([ @{ $ids{other} }, $advanced->id ], 'nor after an advance to less than the survey found');
 
 $standby->configure(max_worker_processes => 0);
 $standby->restart;
@@ -120,10 +124,43 @@ subtest 'a horizon that is a leap away' => sub {
 	like($far->sql("$leap; SELECT problem FROM snowflake_status"), qr/"other"/, 'as the status says');
 
 	$far->sql('ALTER DATABASE other ALLOW_CONNECTIONS true');
-	$far->sql("$leap; SELECT snowflake_reset_horizon()", 'other');
+	$far->set_clock(0);
 	$far->restart;
-	increasing_ok([ @{ $ids{postgres} }, $far->id('other') ],
+
+	# The caller has read its database's horizon, and is held up while that is reset.
+	my ($holder, $caller) = ($far->session, $far->session('other'));
+	$holder->query_safe('BEGIN; LOCK pg_extension');
+	$caller->query_until(qr/sent/, "$leap;\n\\echo sent\nSELECT snowflake_nextval() AS id \\gset\n");
+	poll_until('the survey', sub { grep { /surveyor/ } values %{ { $far->processes } } });
+	$far->sql("$leap; SELECT snowflake_reset_horizon()", 'other');
+	$holder->quit;
+	increasing_ok([ @{ $ids{postgres} }, $caller->query_safe('\echo :id') ],
 		'a reset there ends that, and the other databases are still inherited');
+	$caller->quit;
+};
+
+subtest 'sound IDs among the times that a reset once gave up' => sub {
+	my $origin = Snowflake::Node->create('origin', streaming => 1, databases => ['other']);
+
+	$origin->id;
+	$origin->set_clock(DAY);
+	$origin->id;
+	$origin->set_clock(0);
+	$origin->sql('SELECT snowflake_reset_horizon()');
+	my $slow = $origin->create_standby('slow', clock => 0);
+
+	$origin->set_clock(10 * MINUTE);
+	my $last = $origin->sql('CREATE TABLE t AS SELECT snowflake_nextval(); TABLE t', 'other');
+	$origin->wait_for_catchup($slow);
+	$origin->stop('immediate');
+	$slow->promote;
+	refused_ok(
+		$slow,
+		'SELECT snowflake_nextval()',
+		{ sqlstate => '55000', cause => qr/"other" may hold IDs.*a reset gave up/ },
+		'on a slow clock, they stop the other databases');
+	$slow->set_clock(11 * MINUTE);
+	increasing_ok([ $last, $slow->id ], 'until the clock is right');
 };
 
 done_testing();

@@ -151,14 +151,15 @@ make_record(Horizon horizon)
 	Shared *shared = shared_lock();
 	Identity identity = lease_identity();
 	Origin previous = shared->horizon.origin;
-	bool surveyed = shared->horizon.survey.done;
+	bool covers_survey = shared->horizon.survey.done &&
+						 horizon.horizon_us >= shared->generator.floor_us;
 	HorizonRecord record = {horizon.horizon_us, horizon.reached_us,
 							shared->horizon.abandoned_us, previous};
 
 	shared_unlock();
 
 	/* Our name on the file would tell the next start that it needs no survey. */
-	if (!surveyed || identity.source == SOURCE_UNKNOWN ||
+	if (!covers_survey || identity.source == SOURCE_UNKNOWN ||
 		identity.problem[0] != '\0')
 		return record;
 

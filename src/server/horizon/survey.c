@@ -52,17 +52,27 @@
 
 PGDLLEXPORT void snowflake_surveyor(Datum arg);
 
+/* Survey.round, from before we read our copy.  A reset may lower that copy. */
+static uint32 my_round;
+
 static Survey *
 lock_survey(void)
 {
 	return &shared_lock()->horizon.survey;
 }
 
+static void
+join_round(void)
+{
+	my_round = lock_survey()->round;
+	shared_unlock();
+}
+
 /* Move on from a database, if it is the one whose turn it is. */
 static void
 pass(Survey *survey, Oid database, bool missed)
 {
-	if (survey->visiting != database)
+	if (survey->round != my_round || survey->visiting != database)
 		return;
 	Assert(survey->passed < database);
 	survey->passed = database;
@@ -74,21 +84,11 @@ pass(Survey *survey, Oid database, bool missed)
 	}
 }
 
-/*
- * Note our database's copy.  This goes with passing the database, in one hold of
- * the lock.  A copy that a reset has given up stops only its own database.
- */
+/* Note our database's copy, in the same hold of the lock as we pass it. */
 static void
-note_copy(int64 copy_us)
+note_copy(Survey *survey, int64 copy_us)
 {
-	Policy policy = settings_policy();
-	Shared *shared = shared_locked();
-	Survey *survey = &shared->horizon.survey;
-
-	if (copy_us > survey->highest_us &&
-		!horizon_was_abandoned(&shared->generator, copy_us,
-							   shared->horizon.abandoned_us, read_clocks(),
-							   &policy))
+	if (survey->round == my_round && copy_us > survey->highest_us)
 	{
 		survey->highest_us = copy_us;
 		survey->highest_database = MyDatabaseId;
@@ -106,10 +106,12 @@ void
 snowflake_surveyor(Datum database)
 {
 	int64 copy_us = 0;
+	Survey *survey;
 
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
 	(void) shared_state();
+	join_round();
 	before_shmem_exit(miss_unless_passed, database);
 	SetConfigOption("lock_timeout", LOCK_PATIENCE, PGC_SUSET, PGC_S_OVERRIDE);
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(database),
@@ -122,8 +124,9 @@ snowflake_surveyor(Datum database)
 		copy_us = horizon_foreign_copy_us();
 	CommitTransactionCommand();
 
-	pass(lock_survey(), MyDatabaseId, false);
-	note_copy(copy_us);
+	survey = lock_survey();
+	pass(survey, MyDatabaseId, false);
+	note_copy(survey, copy_us);
 	shared_unlock();
 }
 
@@ -157,7 +160,7 @@ send_surveyor(Oid database)
 	shared_unlock();
 }
 
-/* Take the survey a step further.  Returns false once it has passed them all. */
+/* Take the survey a step further.  Returns false once our round is over. */
 static bool
 step(List *databases, int64 own_copy_us)
 {
@@ -166,6 +169,12 @@ step(List *databases, int64 own_copy_us)
 	bool send = false;
 	bool finished;
 	ListCell *cell;
+
+	if (survey->round != my_round)
+	{
+		shared_unlock();
+		return false;
+	}
 
 	foreach(cell, databases)
 		if (lfirst_oid(cell) > survey->passed &&
@@ -182,7 +191,7 @@ step(List *databases, int64 own_copy_us)
 	else if (next == MyDatabaseId)
 	{
 		survey->passed = next;
-		note_copy(own_copy_us);
+		note_copy(survey, own_copy_us);
 	}
 	else
 	{
@@ -247,23 +256,31 @@ is_due(void)
 	return due;
 }
 
+static bool
+may_inherit_highest(const Policy *policy)
+{
+	Shared *shared = shared_locked();
+
+	return horizon_may_inherit(&shared->generator,
+							   shared->horizon.survey.highest_us,
+							   shared->horizon.abandoned_us, read_clocks(),
+							   policy);
+}
+
 /*
- * Why the highest copy cannot be inherited, or NULL.  Our clock may be that
- * slow, and then any database would make IDs for times that were used.
+ * Why the highest copy cannot be inherited, or NULL.  It may be sound and our
+ * clock slow, and then any database would make IDs for times that were used.
  */
 const char *
 survey_problem(const Policy *policy)
 {
-	Shared *shared = shared_lock();
-	Survey survey = shared->horizon.survey;
-	bool too_far = !survey.done &&
-				   horizon_is_a_leap_away(&shared->generator, survey.highest_us,
-										  read_clocks(), policy);
+	Survey survey = *lock_survey();
+	bool too_far = !survey.done && !may_inherit_highest(policy);
 
 	shared_unlock();
 	if (!too_far)
 		return NULL;
-	return psprintf("Database \"%s\" may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock.",
+	return psprintf("Database \"%s\" may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock, or among the times that a reset gave up.",
 					name_of(survey.highest_database),
 					instant_text(survey.highest_us));
 }
@@ -292,10 +309,8 @@ conclude(const Policy *policy)
 	Shared *shared = shared_lock();
 	Survey survey = shared->horizon.survey;
 	Horizon highest = horizon_presume(survey.highest_us, policy);
-	bool concluded =
-		!survey.done && survey.passed == ALL_DATABASES &&
-		!horizon_is_a_leap_away(&shared->generator, survey.highest_us,
-								read_clocks(), policy);
+	bool concluded = !survey.done && survey.passed == ALL_DATABASES &&
+					 may_inherit_highest(policy);
 
 	if (concluded)
 	{
@@ -316,9 +331,11 @@ survey_databases(const Policy *policy)
 	while (is_due())
 	{
 		List *databases = all_databases();
-		int64 own_copy_us = horizon_foreign_copy_us();
+		int64 own_copy_us;
 		const char *problem;
 
+		join_round();
+		own_copy_us = horizon_foreign_copy_us();
 		while (step(databases, own_copy_us))
 		{
 			(void) wait_sleep(WAIT_FOR_SURVEY, POLL_US);
@@ -340,6 +357,6 @@ survey_start_again(void)
 {
 	Survey *survey = lock_survey();
 
-	*survey = (Survey){.done = survey->done};
+	*survey = (Survey){.done = survey->done, .round = survey->round + 1};
 	shared_unlock();
 }
