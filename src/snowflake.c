@@ -26,5 +26,5 @@ _PG_init(void)
 	settings_init(permits_revoke);
 	shared_init();
 	horizon_init(permits_revoke);
-	lease_preload();
+	lease_init(horizon_load);
 }

@@ -9,7 +9,7 @@ use PostgreSQL::Test::Utils qw(run_command slurp_file system_or_bail);
 use Snowflake::Recipe qw(blocks replaced);
 use Snowflake::Store::Lessee;
 use Snowflake::Store::ZooKeeper;
-use Snowflake::Test qw(increasing_ok refused_ok);
+use Snowflake::Test qw(:all);
 use Test::More;
 
 my $PAGE = '../zookeeper';

@@ -74,7 +74,7 @@ is($standby->status('clock_state'), 'behind', 'the slow clock is reported');
 $restarted->restart;
 increasing_ok([ @{ $ids{other} }, $restarted->id ], 'a restart before the first ID loses nothing');
 
-$advanced->sql('SELECT snowflake_advance(max(id)) FROM t');
+$advanced->sql('SELECT FROM snowflake_status; SELECT snowflake_advance(max(id)) FROM t');
 $advanced->restart;
 increasing_ok([ @{ $ids{other} }, $advanced->id ], 'nor after an advance to less than the survey found');
 

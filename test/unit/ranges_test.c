@@ -104,7 +104,6 @@ test_unused_range(void)
 	Errand heir = claimant('2', 0, START_US, MINUTE);
 	Errand other = claimant('3', ANY_WORKER, START_US, MINUTE);
 	int64_t end_us;
-	char key[64];
 
 	fake_empty();
 	acquire(&fast);
@@ -125,8 +124,11 @@ test_unused_range(void)
 	is(acquire(&heir), 0, "a claimant does");
 	is(term.start_us, START_US - 9 * SECOND, "and starts after that second");
 
-	snprintf(key, sizeof(key), "unused-0-0-%lld", (long long) term.end_us);
-	fake_put(key, "yes");
+	fake_empty();
+	acquire(&fast);
+	ranges_release(&fast, INT64_MAX);
+	acquire(&heir);
+	fake_put("unused-0-0-1767229260000000", "yes");
 	ok(ranges_release(&heir, 0) == NULL,
 	   "a mistyped one does not hold up a hand-back");
 }

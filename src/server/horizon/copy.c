@@ -125,6 +125,27 @@ copy_is_own(int64 horizon_us)
 }
 
 /*
+ * The value of this database's copy if the generator has to inherit it, or
+ * else zero.  Works on a standby.  We do without the copy's lock, and so may
+ * take a value that is just being replaced for a foreign one, which overstates
+ * the result by a second at most.
+ */
+int64
+copy_read_if_foreign(void)
+{
+	int64 copy_us;
+	bool own;
+
+	copy_open();
+	copy_us = copy_read();
+
+	shared_lock();
+	own = copy_is_own(copy_us);
+	shared_unlock();
+	return own ? 0 : copy_us;
+}
+
+/*
  * This sequence's entry, or else the one to replace.  A sequence that is being
  * dropped keeps its own, since that may be rolled back.  Forgetting an entry is
  * safe, at the cost of a needless jump past that horizon, so the oldest makes

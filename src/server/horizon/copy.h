@@ -7,6 +7,7 @@
 
 extern void copy_open(void);
 extern Oid copy_oid(void);
+extern int64 copy_read_if_foreign(void);
 
 /* These follow copy_open(). */
 extern void copy_lock(void);

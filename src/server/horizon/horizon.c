@@ -150,7 +150,7 @@ horizon_problem(void)
 {
 	Policy policy = settings_policy();
 	const char *problem = stored_problem(true);
-	int64 copy_us = horizon_foreign_copy_us();
+	int64 copy_us = copy_read_if_foreign();
 	Shared *shared = shared_lock();
 	bool acceptable = horizon_may_inherit(&shared->generator, copy_us,
 										  shared->horizon.abandoned_us,
@@ -210,25 +210,10 @@ horizon_keep_ahead(void)
 	return stored_keep_ahead();
 }
 
-/*
- * The value of this database's copy if the generator has to inherit it, or
- * else zero.  Works on a standby.  We do without the copy's lock, and so may
- * take a value that is just being replaced for a foreign one, which overstates
- * the result by a second at most.
- */
 int64
 horizon_foreign_copy_us(void)
 {
-	int64 copy_us;
-	bool own;
-
-	copy_open();
-	copy_us = copy_read();
-
-	shared_lock();
-	own = copy_is_own(copy_us);
-	shared_unlock();
-	return own ? 0 : copy_us;
+	return copy_read_if_foreign();
 }
 
 /*

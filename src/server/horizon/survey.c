@@ -32,7 +32,7 @@
 #include "core/horizon.h"
 #include "server/clocks.h"
 #include "server/compat.h"
-#include "server/horizon/horizon.h"
+#include "server/horizon/copy.h"
 #include "server/horizon/survey.h"
 #include "server/shared.h"
 #include "server/wait.h"
@@ -50,7 +50,7 @@
 /* The connection limit of a database whose DROP was interrupted. */
 #define HALF_DROPPED (-2)
 
-PGDLLEXPORT void snowflake_surveyor(Datum arg);
+PGDLLEXPORT void snowflake_surveyor(Datum database);
 
 /* Survey.round, from before we read our copy.  A reset may lower that copy. */
 static uint32 my_round;
@@ -121,7 +121,7 @@ snowflake_surveyor(Datum database)
 
 	/* Without the extension, a sequence of our name could be anyone's. */
 	if (OidIsValid(get_extension_oid("snowflake", true)))
-		copy_us = horizon_foreign_copy_us();
+		copy_us = copy_read_if_foreign();
 	CommitTransactionCommand();
 
 	survey = lock_survey();
@@ -335,7 +335,7 @@ survey_databases(const Policy *policy)
 		const char *problem;
 
 		join_round();
-		own_copy_us = horizon_foreign_copy_us();
+		own_copy_us = copy_read_if_foreign();
 		while (step(databases, own_copy_us))
 		{
 			(void) wait_sleep(WAIT_FOR_SURVEY, POLL_US);

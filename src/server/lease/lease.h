@@ -17,7 +17,7 @@
 /* How long calls wait, between them, for an answer that the registry owes. */
 #define LEASE_PATIENCE_US (5 * US_PER_SECOND)
 
-extern void lease_preload(void);
+extern void lease_init(void (*load_horizon)(void));
 
 /* These need Shared.lock. */
 extern Identity lease_identity(void);

@@ -5,10 +5,17 @@
 #include "postgres.h"
 
 #include "server/clocks.h"
-#include "server/horizon/horizon.h"
 #include "server/lease/registry.h"
 #include "server/lease/visit.h"
 #include "server/shared.h"
+
+static void (*load_callback)(void);
+
+void
+registry_init(void (*load_horizon)(void))
+{
+	load_callback = load_horizon;
+}
 
 /*
  * The time that the next ID would carry.  Where a range is bounded by our own
@@ -73,7 +80,7 @@ registry_acquire(const Claim *claim, const char *holder, Term *term,
 
 	/* With a slow clock, only the horizon tells our own time. */
 	if (problem == NULL && store->keys != NULL)
-		horizon_load();
+		load_callback();
 
 	if (problem == NULL)
 		problem = store->rule ?

@@ -10,6 +10,8 @@
 
 #include "core/ranges.h"
 
+extern void registry_init(void (*load_horizon)(void));
+
 /*
  * Each returns NULL, or why it failed, in words that any role may see.  Once a
  * number is held, the claim names it.  registry_renew() sets *end_us to zero if

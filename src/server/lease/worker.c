@@ -51,8 +51,10 @@ static BackgroundWorker lease_worker = {
 };
 
 void
-lease_preload(void)
+lease_init(void (*load_horizon)(void))
 {
+	registry_init(load_horizon);
+
 	/* Even without a registry, so that a reload can bring one. */
 	if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade)
 		RegisterBackgroundWorker(&lease_worker);
