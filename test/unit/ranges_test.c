@@ -128,7 +128,7 @@ test_unused_range(void)
 	acquire(&fast);
 	ranges_release(&fast, INT64_MAX);
 	acquire(&heir);
-	fake_put("unused-0-0-1767229260000000", "yes");
+	fake_put("unused-0-0-1767229259999999", "yes");
 	ok(ranges_release(&heir, 0) == NULL,
 	   "a mistyped one does not hold up a hand-back");
 }

@@ -249,7 +249,7 @@ horizon_advance(int64 tick_us, bool force)
 	Policy policy = settings_policy();
 	Horizon foreign = horizon_presume(tick_us, &policy);
 	Shared *shared;
-	int64 reached_us;
+	Horizon next;
 	bool too_far;
 
 	if (force)
@@ -259,7 +259,11 @@ horizon_advance(int64 tick_us, bool force)
 	shared = shared_lock();
 	too_far = horizon_is_a_leap_away(&shared->generator, tick_us, read_clocks(),
 									 &policy);
-	reached_us = max64(shared->generator.clock.reached_us, foreign.reached_us);
+
+	/* The file must not fall short of what was inherited in attach(). */
+	next = horizon_beyond(max64(tick_us, shared->generator.floor_us),
+						  max64(shared->generator.clock.reached_us,
+								foreign.reached_us));
 	shared_unlock();
 
 	if (too_far)
@@ -269,8 +273,7 @@ horizon_advance(int64 tick_us, bool force)
 						  instant_text(tick_us)),
 				errhint("Check its layout.  To move every database of this server to that time, pass force => true."));
 
-	(void) stored_cover(tick_us, horizon_beyond(tick_us, reached_us),
-						resets_seen);
+	(void) stored_cover(tick_us, next, resets_seen);
 	cover_in_copy(tick_us, &policy);
 
 	shared_lock();
