@@ -73,6 +73,14 @@ is($target->count_in_log(qr/ERROR: (?! cannot widen)/), 0, 'without ever having 
 $target->sql('DROP SUBSCRIPTION feed');
 $source->sql('DROP PUBLICATION feed');
 
+# A standby gets less WAL if rows stay in their pages, since their indexes are then spared.
+is($source->sql(<<~'SQL'), 't|0', 'after the copy, most rows are in the page where they were');
+	CREATE TABLE packed AS SELECT n, repeat('x', 100) FROM generate_series(1, 50000) n;
+	SELECT max(ctid) AS last FROM packed \gset
+	SELECT snowflake_widen_plan('{packed.n}') LIMIT 2 \gexec
+	SELECT avg((ctid <= :'last')::integer) > 0.5, count(*) - count(n_snowflake) FROM packed;
+	SQL
+
 # The copy rests between batches only while the standby is behind.
 my $standby = $source->create_standby('standby');
 my $PAUSE = <<~'SQL';

@@ -2,11 +2,17 @@
 --
 -- The copy goes through the table page by page, and commits each batch.  A row
 -- that the application moves meanwhile is filled by that very write.
+--
+-- A full page has no room for the new versions of its rows, and a row that leaves its page
+-- needs a new entry in every index.  So the same pages get several batches, or passes, each
+-- for a share of their rows.  The first pass makes the room in which the others' rows can stay.
+
+CREATE FUNCTION snowflake_internal.copy_passes() RETURNS integer IMMUTABLE RETURN 3;
 
 -- "leaf" is the table or partition that is being copied.
 CREATE TYPE snowflake_internal.copy_progress AS (
-    record regclass, leaf regclass, next_page bigint, pages bigint, batch_pages integer, rows_copied bigint,
-    moved_at timestamptz, report_at timestamptz, pause interval, done boolean);
+    record regclass, leaf regclass, next_page bigint, pages bigint, batch_pages integer, pass integer,
+    rows_copied bigint, moved_at timestamptz, report_at timestamptz, pause interval, done boolean);
 
 -- The triggers and rules that the copy's UPDATE would fire.  One with a list of
 -- columns cannot name a shadow, but any update counts as one of a generated column.
@@ -59,11 +65,12 @@ BEGIN
 END
 $$;
 
--- Fills the shadows in some pages, and returns how many rows it changed.
+-- Fills the shadows of one pass in some pages, and returns how many rows it changed.  The
+-- last pass takes all that are left.
 --
 -- We disable the triggers and rules that would still fire, and enable them again within our
 -- transaction.  Nobody else sees that, as its lock keeps out their writes until we commit.
-CREATE FUNCTION snowflake_internal.copy_pages(relation regclass, first bigint, count integer,
+CREATE FUNCTION snowflake_internal.copy_pages(relation regclass, first bigint, count integer, pass integer,
     disable text[], enable text[])
 RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
@@ -71,13 +78,16 @@ DECLARE
     update text;
     start tid := format('(%s,0)', first);
     stop tid := format('(%s,0)', first + count);
+    last_hash bigint := (1::bigint << 32) * pass / snowflake_internal.copy_passes() - (1::bigint << 31);
     copied bigint;
 BEGIN
     -- The shadow's constraint leaves it no other value than its column's, or NULL.
     SELECT format('UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.>=) $1'
-                  ' AND ctid OPERATOR(pg_catalog.<) $2 AND (%s)', relation,
+                  ' AND ctid OPERATOR(pg_catalog.<) $2 AND (%s)%s', relation,
                   string_agg(format('%I = %I', shadow, col), ', '),
-                  string_agg(format('%I IS NULL AND %I IS NOT NULL', shadow, col), ' OR '))
+                  string_agg(format('%I IS NULL AND %I IS NOT NULL', shadow, col), ' OR '),
+                  CASE WHEN pass < snowflake_internal.copy_passes()
+                       THEN ' AND pg_catalog.hashtid(ctid) OPERATOR(pg_catalog.<) $3' END)
     INTO update FROM snowflake_internal.shadows(relation) HAVING count(*) > 0;
     IF update IS NULL THEN
         RAISE object_not_in_prerequisite_state USING
@@ -89,7 +99,7 @@ BEGIN
 
     -- The functions in the table's checks and indexes may need the caller's path.
     PERFORM set_config('search_path', snowflake_internal.callers_path(), true);
-    EXECUTE update USING start, stop;
+    EXECUTE update USING start, stop, last_hash;
     GET DIAGNOSTICS copied = ROW_COUNT;
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
@@ -107,6 +117,7 @@ BEGIN
     progress.leaf := min(oid) FROM snowflake_internal.family(relation) member JOIN pg_class ON oid = member
                      WHERE relkind = 'r' AND oid > coalesce(progress.leaf::oid, 0);
     progress.next_page := 0;
+    progress.pass := 1;
     progress.rows_copied := 0;
     progress.pages := pg_relation_size(progress.leaf) / current_setting('block_size')::integer;
     progress.pause := '0';
@@ -157,13 +168,18 @@ BEGIN
         -- The application may hold a row that we need, and be about to need ours.
         PERFORM snowflake_internal.limit_lock_waits(snowflake_internal.lock_budget('20 ms'));
         progress.rows_copied := progress.rows_copied
-            + snowflake_internal.copy_pages(progress.leaf, progress.next_page, progress.batch_pages, disable, enable);
-        progress.next_page := progress.next_page + progress.batch_pages;
+            + snowflake_internal.copy_pages(progress.leaf, progress.next_page, progress.batch_pages,
+                                            progress.pass, disable, enable);
+        progress.pass := progress.pass % snowflake_internal.copy_passes() + 1;
+        IF progress.pass = 1 THEN
+            progress.next_page := progress.next_page + progress.batch_pages;
+        END IF;
 
         -- Pages that an earlier run has filled go quickly, so the size has a bound.
         took := clock_timestamp() - started;
-        progress.batch_pages := CASE WHEN took < '50 ms' THEN least(progress.batch_pages * 5 / 4 + 1, 128)
-                                     ELSE progress.batch_pages * 3 / 4 + 1 END;
+        progress.batch_pages := CASE WHEN took >= '50 ms' THEN progress.batch_pages * 3 / 4 + 1
+                                     WHEN progress.pass = 1 THEN least(progress.batch_pages * 5 / 4 + 1, 384)
+                                     ELSE progress.batch_pages END;
 
         -- If we have kept writers out, they get at least as long as we had.
         progress.pause := greatest(CASE WHEN mode IS NULL THEN '0' ELSE took END, snowflake_internal.lag_pause(took))
