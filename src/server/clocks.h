@@ -5,6 +5,7 @@
 #ifndef SNOWFLAKE_CLOCKS_H
 #define SNOWFLAKE_CLOCKS_H
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "utils/timestamp.h"
@@ -36,19 +37,14 @@ instant_text(int64 instant_us)
 	return pstrdup(timestamptz_to_str(timestamp_from_us(instant_us)));
 }
 
-static inline int64
-read_clock_us(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * US_PER_SECOND + (uint32) now.tv_nsec / 1000;
-}
-
+/* This is a little quicker than clock_gettime(), and every ID pays for it. */
 static inline int64
 wall_clock_us(void)
 {
-	return read_clock_us(CLOCK_REALTIME);
+	struct timeval now;
+
+	gettimeofday(&now, NULL);
+	return now.tv_sec * US_PER_SECOND + now.tv_usec;
 }
 
 /*
@@ -58,7 +54,10 @@ wall_clock_us(void)
 static inline int64
 steady_clock_us(void)
 {
-	return read_clock_us(CLOCK_MONOTONIC);
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * US_PER_SECOND + now.tv_nsec / 1000;
 }
 
 /*

@@ -7,7 +7,7 @@
 -- needs a new entry in every index.  So the same pages get several batches, or passes, each
 -- for a share of their rows.  The first pass makes the room in which the others' rows can stay.
 
-CREATE FUNCTION snowflake_internal.copy_passes() RETURNS integer IMMUTABLE RETURN 3;
+CREATE FUNCTION snowflake_internal.copy_passes() RETURNS integer IMMUTABLE RETURN 4;
 
 -- "leaf" is the table or partition that is being copied.
 CREATE TYPE snowflake_internal.copy_progress AS (
@@ -178,7 +178,7 @@ BEGIN
         -- Pages that an earlier run has filled go quickly, so the size has a bound.
         took := clock_timestamp() - started;
         progress.batch_pages := CASE WHEN took >= '50 ms' THEN progress.batch_pages * 3 / 4 + 1
-                                     WHEN progress.pass = 1 THEN least(progress.batch_pages * 5 / 4 + 1, 384)
+                                     WHEN progress.pass = 1 THEN least(progress.batch_pages * 5 / 4 + 1, 512)
                                      ELSE progress.batch_pages END;
 
         -- If we have kept writers out, they get at least as long as we had.
