@@ -74,7 +74,7 @@ snowflake_PRIVATE = $(SHARED_PRIVATE) src/convert/hooks/citus_check.sql \
 
 snowflake_portable_ONCE = $(patsubst %,src/portable/%.sql,install types state)
 snowflake_portable_LASTING = src/core/presets.c $(patsubst %,src/portable/%.sql,helpers \
-	layout_text epoch_doubt layout decode range encode clock generate operate defaults) \
+	layout_text epoch_doubt layout decode range encode identity clock generate operate defaults) \
 	$(SHARED_LASTING)
 snowflake_portable_PRIVATE = $(SHARED_PRIVATE) src/portable/check.sql
 

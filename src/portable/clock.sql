@@ -4,7 +4,7 @@
 -- bits that count within the millisecond.  A call draws with nextval().  If that
 -- value is behind the wall clock, the call moves the logical clock up with setval().
 --
--- The invariant: a logical clock is never set below a value that became an ID.
+-- The invariant: only a reset sets a logical clock below a value that became an ID.
 -- The danger is that others draw between a mover's look at the clock and its
 -- setval(), which would then rewind them.  So:
 --
@@ -18,6 +18,9 @@
 -- cancel.  Sequences ignore the rollback.  test/model/portable.pml checks these rules.
 -- No message is sent while the gate is held, since a client might not be reading.
 --
+-- A queue at the gate would never drain, since the clock is behind again each
+-- millisecond.  So a mover that had to wait sets the clock a little ahead.
+--
 -- A shared lock around each draw would be simpler.  But a lock that conflicts with a
 -- shared one also conflicts with ROW EXCLUSIVE, which any role can keep on any
 -- relation, by calling currval() on it.  The gate's mode does not.
@@ -29,36 +32,7 @@ RETURN CASE width WHEN 6 THEN 'snowflake_internal.clock_6'::regclass
                   WHEN 8 THEN 'snowflake_internal.clock_8'::regclass
                   WHEN 12 THEN 'snowflake_internal.clock_12'::regclass END;
 
--- A sequence has no value until its first use.
-CREATE OR REPLACE FUNCTION snowflake_internal.peek(sequence regclass) RETURNS bigint
-RETURN coalesce(pg_catalog.pg_sequence_last_value(sequence), 0);
-
--- A number for this database in this cluster, which a restored dump does not share.
--- It cannot change within a session, and as IMMUTABLE it is worked out once for a plan.
-CREATE OR REPLACE FUNCTION snowflake_internal.home() RETURNS bigint
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT 1 + ((system_identifier % 2147483647 + 2147483647) + d.oid::bigint) % 2147483647
-    FROM pg_control_system(), pg_database d WHERE datname = current_database()
-$$;
-
--- snowflake_set_worker() leaves this comment, which a dump without data still has.
--- It matters only while the identity is 0, so it too is read once for a plan.
-CREATE OR REPLACE FUNCTION snowflake_internal.was_numbered() RETURNS boolean
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT obj_description('snowflake_internal.identity'::regclass, 'pg_class') IS NOT NULL
-$$;
-
--- As IMMUTABLE, this is read when a call is planned.  A stale guess costs only speed.
-CREATE OR REPLACE FUNCTION snowflake_internal.guess_identity() RETURNS bigint IMMUTABLE
-RETURN snowflake_internal.peek('snowflake_internal.identity');
-
--- Was an identity set in this database, or else none ever set here or in its original?
--- Its numbers must also lie within the given bits.
-CREATE OR REPLACE FUNCTION snowflake_internal.is_ours(identity bigint,
-    number_bits bigint DEFAULT snowflake_internal.mask(32)) RETURNS boolean IMMUTABLE
-RETURN identity & ~number_bits = ANY (CASE WHEN snowflake_internal.was_numbered()
-                                           THEN ARRAY[snowflake_internal.home() << 32]
-                                           ELSE ARRAY[snowflake_internal.home() << 32, 0] END);
+CREATE OR REPLACE FUNCTION snowflake_internal.max_lead_ms() RETURNS integer IMMUTABLE RETURN 200;
 
 CREATE OR REPLACE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
 RETURN pg_catalog.floor(pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000::float8);
@@ -114,6 +88,25 @@ BEGIN
     -- Unlike nextval(), setval() always writes WAL, so the caller's commit will flush it.
     PERFORM setval('snowflake_internal.identity',
                    coalesce(identity, snowflake_internal.peek('snowflake_internal.identity')));
+    PERFORM setval('snowflake_internal.seal', snowflake_internal.seal_for(identity)) WHERE identity IS NOT NULL;
+    PERFORM snowflake_internal.end_change();
+    RAISE SQLSTATE 'SF000';
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN;
+END
+$$;
+
+-- Sets each clock that is over a second ahead back to the furthest that a mover could have set it.
+CREATE OR REPLACE FUNCTION snowflake_internal.rewind() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET client_min_messages = error SET exit_on_error = off AS $$
+BEGIN
+    LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
+    PERFORM snowflake_internal.begin_change();
+    PERFORM setval(clock, (now_ms + snowflake_internal.max_lead_ms() + 1) << width)
+    FROM snowflake_internal.wall_ms() now_ms, unnest(snowflake_internal.clock_widths()) width,
+         snowflake_internal.clock(width) clock
+    WHERE snowflake_internal.peek(clock) >> width > now_ms + 1000;
     PERFORM snowflake_internal.end_change();
     RAISE SQLSTATE 'SF000';
 EXCEPTION WHEN SQLSTATE 'SF000' THEN

@@ -30,8 +30,7 @@ RETURN value BETWEEN (mold).first_value AND (mold).last_value
 CREATE OR REPLACE FUNCTION snowflake_internal.id_from(mold snowflake_internal.mold, value bigint, identity bigint)
 RETURNS bigint IMMUTABLE
 RETURN ((value - (mold).first_value) >> (mold).clock_width << (mold).time_shift)
-       | ((identity >> 16 & 65535) << (mold).datacenter_shift)
-       | ((identity & 65535) << (mold).worker_shift)
+       | (((identity >> 16 & 65535) << (mold).datacenter_shift) | ((identity & 65535) << (mold).worker_shift))
        | ((value & snowflake_internal.mask((mold).clock_width)) << (mold).sequence_shift);
 
 -- Raises the error for a draw that cannot become an ID.
@@ -57,18 +56,17 @@ BEGIN
         RAISE sequence_generator_limit_exceeded USING
             MESSAGE = 'the layout has run out of time',
             DETAIL = format('Its last tick was at %s.', snowflake_internal.tick_start(layout, layout.last_tick)),
-            HINT = 'Correct the clock, or use a layout with a later epoch or more time bits.';
+            HINT = CASE WHEN (snowflake_internal.wall_ms() - layout.epoch_ms) / layout.unit_ms < layout.last_tick
+                        THEN 'The generator is ahead of the clock.  If the clock is right, run SELECT snowflake_reset_horizon().'
+                        ELSE 'Correct the clock, or use a layout with a later epoch or more time bits.' END;
     ELSIF identity IS NULL THEN
         RAISE feature_not_supported USING
             MESSAGE = 'the SQL edition cannot generate IDs in this layout',
             DETAIL = 'It needs ticks of 1 ms, and a sequence of at least 6 bits.';
-    ELSIF NOT snowflake_internal.is_ours(identity) THEN
+    ELSIF snowflake_internal.identity_problem(identity) IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'cannot generate IDs without a valid worker and datacenter number',
-            DETAIL = CASE identity WHEN 0 THEN 'Numbers were set, but a restored dump has left none.'
-                     ELSE format('Worker %s of datacenter %s was set in another database, which may still use it.',
-                                 number, identity >> 16 & 65535) END,
-            HINT = 'Run SELECT snowflake_set_worker(worker_id, datacenter_id), with the same numbers only if that database is gone.';
+            DETAIL = snowflake_internal.identity_problem(identity), HINT = snowflake_internal.identity_remedy();
     END IF;
 
     IF number <= field.maximum THEN
@@ -83,33 +81,45 @@ END
 $$;
 
 -- Draws with the gate.  Another session may just have moved the clock, and a
--- needless change would send yet more sessions here.
+-- needless change would send yet more sessions here.  A call that will fail moves nothing.
 CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 SET client_min_messages = error SET exit_on_error = off AS $$
 DECLARE
-    now_ms CONSTANT bigint := snowflake_internal.wall_ms();
     clock CONSTANT regclass := snowflake_internal.clock(mold.clock_width);
-    changes bigint;
+    changes bigint := snowflake_internal.read_changes();
+    now_ms bigint := snowflake_internal.wall_ms();
+    lead_ms bigint := 0;
     value bigint;
     identity bigint;
 BEGIN
     BEGIN
         LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
+
+        -- Another mover was before us.  The longer we have waited, the longer is the queue.
+        IF NOT snowflake_internal.is_unchanged_since(changes) THEN
+            lead_ms := least(20 + 8 * abs(snowflake_internal.wall_ms() - now_ms), snowflake_internal.max_lead_ms());
+            now_ms := snowflake_internal.wall_ms();
+        END IF;
+
+        identity := snowflake_internal.peek('snowflake_internal.identity');
         value := nextval(clock);
-        IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() IS NOT FALSE THEN
+        IF NOT snowflake_internal.is_sealed(identity)
+           OR NOT snowflake_internal.fits(mold, greatest(value, (now_ms + lead_ms) << mold.clock_width), identity) THEN
+            now_ms := greatest(value >> mold.clock_width, now_ms + lead_ms);
+            value := NULL;
+        ELSIF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() IS NOT FALSE THEN
             changes := snowflake_internal.begin_change();
-            value := snowflake_internal.draw_from(clock, now_ms << mold.clock_width);
+            value := snowflake_internal.draw_from(clock, (now_ms + lead_ms) << mold.clock_width);
             changes := snowflake_internal.end_change();
         END IF;
-        identity := snowflake_internal.peek('snowflake_internal.identity');
         RAISE SQLSTATE 'SF000';
     EXCEPTION WHEN SQLSTATE 'SF000' THEN
-        IF snowflake_internal.fits(mold, value, identity) THEN
+        IF value <= mold.last_value THEN
             RETURN snowflake_internal.id_from(mold, value, identity);
         END IF;
     END;
-    PERFORM snowflake_internal.refuse_draw(mold.specification, value >> mold.clock_width, identity);
+    PERFORM snowflake_internal.refuse_draw(mold.specification, coalesce(value >> mold.clock_width, now_ms), identity);
 END
 $$;
 
@@ -160,11 +170,15 @@ RETURN snowflake_internal.draw(snowflake_internal.mold_for(layout));
 
 CREATE OR REPLACE FUNCTION @schema@.snowflake_id() RETURNS bigint RETURN @schema@.snowflake_nextval();
 
+-- IDs beyond a layout's capacity push its clock ahead, and an API may offer the call to anyone.
 CREATE OR REPLACE FUNCTION snowflake_internal.id_count(n bigint) RETURNS bigint
-LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF n < 0 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the number of IDs must not be negative';
+    ELSIF n > 100000 AND NOT snowflake_internal.is_owner() THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'cannot make more than 100000 IDs in one call',
+            HINT = 'Make several calls.  Only the role that installed the SQL edition has no limit.';
     END IF;
     RETURN n;
 END

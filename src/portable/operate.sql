@@ -1,10 +1,13 @@
 -- Steering the generator.  These run with the caller's rights, and only the role
 -- that installed the edition has any on the generator's state.
 
+CREATE OR REPLACE FUNCTION snowflake_internal.is_owner() RETURNS boolean STABLE
+RETURN pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal'), 'USAGE');
+
 CREATE OR REPLACE FUNCTION snowflake_internal.require_owner(function text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_internal'), 'USAGE') THEN
+    IF NOT snowflake_internal.is_owner() THEN
         RAISE insufficient_privilege USING MESSAGE = format('permission denied for function %s', function);
     END IF;
 END
@@ -35,6 +38,17 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION @schema@.snowflake_reset_horizon() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM snowflake_internal.require_owner('snowflake_reset_horizon');
+    PERFORM snowflake_internal.rewind();
+END
+$$;
+
+COMMENT ON FUNCTION @schema@.snowflake_reset_horizon() IS
+'return from the future to the clock; IDs can repeat unless the worker number changes too';
+
 CREATE OR REPLACE FUNCTION @schema@.snowflake_set_worker(worker_id integer, datacenter_id integer DEFAULT 0)
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -55,11 +69,11 @@ BEGIN
 END
 $$;
 
--- No row while the numbers are those of another database.
+-- No row while the numbers are damaged, or those of another database.
 CREATE OR REPLACE FUNCTION @schema@.snowflake_worker(OUT datacenter_id integer, OUT worker_id integer)
 RETURNS SETOF record
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT identity >> 16 & 65535, identity & 65535
     FROM snowflake_internal.peek('snowflake_internal.identity') identity
-    WHERE snowflake_internal.is_ours(identity)
+    WHERE snowflake_internal.identity_problem(identity) IS NULL
 $$;

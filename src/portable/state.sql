@@ -13,5 +13,9 @@ CREATE SEQUENCE snowflake_internal.changes START 1;
 -- and would show an old transaction the old numbers.
 CREATE SEQUENCE snowflake_internal.identity MINVALUE 0;
 
+-- This makes the identity's low 32 bits up to zero.  A script that sets or raises
+-- every sequence breaks that sum.
+CREATE SEQUENCE snowflake_internal.seal MINVALUE 0;
+
 -- Autovacuum would compete for this lock on a table.
 CREATE VIEW snowflake_internal.gate AS SELECT;

@@ -4,7 +4,8 @@
  *
  * Each step on a sequence is atomic, as in the server, and nothing else is.  The
  * wall clock may show any time at any reading, and a call may be cancelled
- * wherever it holds the gate.  A millisecond has two values here.
+ * wherever it holds the gate.  Any mover may take a lead, whether it waited or not.
+ * A millisecond has two values here.
  *
  * -DNO_<guard> removes a guard; test/model/run lists them.
  */
@@ -19,7 +20,7 @@ bool gate, issued[VALUES];
 
 inline draw() { d_step { clock++; value = clock } }
 
-inline read_wall_clock() { if :: now = 0 :: now = 4 :: now = 5 fi }
+inline read_wall_clock() { if :: now = 0 :: now = 4 fi }
 
 inline may_be_cancelled() { if :: skip :: goto let_go fi }
 
@@ -52,12 +53,14 @@ active [SESSIONS] proctype session()
 #endif
 			draw();
 			if
+			:: goto let_go /* the call is refused */
 			:: value / 2 < now || changes % 2 == 1 ->
 				if
 				:: changes % 2 == 0 -> changes++
 				:: else
 				fi;
 				may_be_cancelled();
+				if :: now++ :: skip fi;
 #ifndef NO_LOOK_AFTER_MARK
 				value = clock;
 #endif
@@ -67,7 +70,7 @@ active [SESSIONS] proctype session()
 				fi;
 				may_be_cancelled();
 				changes++
-			:: else
+			:: value / 2 >= now && changes % 2 == 0
 			fi;
 			drawn = true;
 let_go:

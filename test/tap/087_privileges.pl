@@ -194,7 +194,7 @@ for my $product (qw(snowflake snowflake_portable))
 				SELECT FROM snowflake_keys, snowflake_suspects() \\g /dev/null
 				SELECT snowflake_within(id, '[2021-01-01,)'), snowflake_id('js53') > 0,
 				       snowflake_layout_of('offline') = snowflake_layout_of('online'),
-				       (SELECT count(*) FROM snowflake_check())
+				       (SELECT count(*) FROM snowflake_check() WHERE problem !~ 'never set')
 				FROM online;
 				SQL
 		});

@@ -55,7 +55,21 @@ is($node->sql('SELECT last_value % 2 FROM snowflake_internal.changes'),
 	0, 'and its change is mended');
 $_->quit for $holder, $mover;
 
-$node->set_clock(1);
+# A mover that has waited for another takes a lead, and one that has not takes none.
+my $instant = time + 2;
+$node->stop_clock($instant);
+my $lead = q{SELECT extract(epoch FROM snowflake_time(snowflake_nextval()) - date_trunc('ms', now()))};
+is($node->sql($lead) + 0, 0, 'a lone mover sets the clock to the present');
+$node->stop_clock($instant + 1);
+my $first = $node->session;
+$first->query_safe('BEGIN; LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE');
+send_to($drawer, "$lead AS lead \\gset\n");
+wait_for_waiters(1);
+$first->query_safe("SELECT snowflake_nextval('js53'); COMMIT");
+is($drawer->query_safe('SELECT :lead') + 0, 0.02, 'one that has waited sets it ahead');
+$first->quit;
+
+$node->set_clock(5);
 $drawer->query_safe('BEGIN; SELECT snowflake_nextval()');
 is($node->sql($gate_locks), 0, 'an open transaction does not keep the gate');
 $drawer->quit;
@@ -67,7 +81,7 @@ refused_ok($node, "SET ROLE clerk; $_", $denied, "a clerk cannot $_")
   "SELECT setval('snowflake_internal.identity', 3)",
   "SELECT setval('snowflake_internal.clock_12', 0)",
   'SELECT snowflake_internal.begin_change()',
-  'SELECT snowflake_internal.steer(NULL, 3)',
+  'SELECT snowflake_internal.steer(NULL, 3)', 'SELECT snowflake_internal.rewind()',
   'SELECT snowflake_internal.draw_from(snowflake_internal.clock(12), 9000000000000000)',
   q{SELECT snowflake_internal.draw_slowly(snowflake_internal.mold_for('default'))},
   'BEGIN; LOCK snowflake_internal.gate';

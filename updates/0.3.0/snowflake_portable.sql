@@ -7,3 +7,11 @@ installed_names := '{snowflake_layout, snowflake_layouts, snowflake_describe, sn
 
 -- This now returns a set.
 DROP FUNCTION snowflake_internal.generators();
+
+-- The identity is sealed as it stands; see src/portable/state.sql.
+CREATE SEQUENCE snowflake_internal.seal MINVALUE 0;
+PERFORM setval('snowflake_internal.seal', -identity & 4294967295)
+FROM pg_sequence_last_value('snowflake_internal.identity') identity WHERE identity <> 0;
+IF extension IS NOT NULL THEN
+    PERFORM pg_extension_config_dump('snowflake_internal.seal', '');
+END IF;

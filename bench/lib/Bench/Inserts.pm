@@ -8,11 +8,12 @@ use strict;
 use warnings;
 
 use Bench::Measure qw(quantile run_rounds);
+use Bench::Server qw(run);
 use Exporter qw(import);
 use File::Temp qw(tempdir);
 use List::Util qw(sum);
 
-our @EXPORT_OK = qw(time_inserts);
+our @EXPORT_OK = qw(insert_rate time_inserts);
 
 my $ROUNDS = 21;
 
@@ -93,6 +94,21 @@ sub time_inserts
 
 			return map { ($_, summarize(@{ $us{$_} })) } keys %us;
 		});
+}
+
+# insert_rate(CASE, CONTENDER): inserts a second into that one table, so that a queue can
+# form. The first two seconds, in which the sessions start and plan, are not counted.
+sub insert_rate
+{
+	my ($case, $contender) = @_;
+	my $script = write_script($contender->{key});
+
+	local $ENV{PGOPTIONS} = "-c synchronous_commit=$case->{sync}";
+	my $output = run('sh', '-c', 'pgbench "$@" 2>&1', 'sh', "--file=$script", "--client=$case->{clients}",
+		qw(--no-vacuum --protocol=prepared --jobs=2 --time=6 --progress=1));
+	my @rates = $output =~ /^progress: [3-5]\.\d s, ([\d.]+) tps/mg;
+
+	return sum(@rates) / @rates;
 }
 
 1;
