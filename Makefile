@@ -63,20 +63,22 @@ STORES = postgres zookeeper etcd
 SHARED_LASTING = src/shared/layout_of.sql src/convert/public.sql src/convert/steps.sql \
 	src/check/public.sql
 SHARED_PRIVATE = src/shared/layouts.sql src/shared/advice.sql src/convert/types.sql \
-	src/check/stages.sql $(filter-out %/types.sql %_check.sql $(SHARED_LASTING), \
+	$(patsubst %,src/check/%.sql,columns dates partitions stages widths) \
+	$(filter-out %/types.sql %_check.sql $(SHARED_LASTING), \
 		$(call matching,src/convert/*.sql src/convert/*/*.sql))
 
 snowflake_ONCE = src/api/install.sql src/api/layout_type.sql
 snowflake_LASTING = $(patsubst %,src/api/%.sql,layout generate decode range encode \
 	encrypt operate counters defaults subscriptions) $(SHARED_LASTING)
 snowflake_PRIVATE = $(SHARED_PRIVATE) src/convert/hooks/citus_check.sql \
-	$(filter-out %/public.sql %/stages.sql,$(call matching,src/check/*.sql))
+	$(patsubst %,src/check/%.sql,c_edition grants server)
 
 snowflake_portable_ONCE = $(patsubst %,src/portable/%.sql,install types state)
 snowflake_portable_LASTING = src/core/presets.c $(patsubst %,src/portable/%.sql,helpers \
-	layout_text epoch_doubt layout decode range encode identity clock generate operate defaults) \
+	layout_text epoch_doubt layout decode range encode identity clock generate operate) \
 	$(SHARED_LASTING)
-snowflake_portable_PRIVATE = $(SHARED_PRIVATE) src/portable/check.sql
+snowflake_portable_PRIVATE = src/portable/defaults.sql $(SHARED_PRIVATE) \
+	src/portable/columns.sql src/portable/check.sql
 
 snowflake_registry_ONCE = $(patsubst %,src/registry/%.sql,install role tables dumped)
 snowflake_registry_LASTING = src/registry/functions.sql

@@ -1,4 +1,3 @@
--- This test needs the C edition.
 -- Findings about columns, seen by their ordinary owner.  Those about the server
 -- need a server of their own, and are in the TAP tests.
 CREATE ROLE regress_snowflake_owner;
@@ -12,18 +11,33 @@ SET search_path = "我的 shop", public;
 CREATE TABLE sound (id bigint PRIMARY KEY DEFAULT snowflake_nextval(),
                     other bigint UNIQUE DEFAULT snowflake_nextval('js53'),
                     label text DEFAULT snowflake_to_text(snowflake_nextval()),
-                    hidden bigint UNIQUE DEFAULT snowflake_encrypt(snowflake_nextval(), 'sixteen byte key'));
+                    hidden bigint UNIQUE DEFAULT snowflake_nextval() | (1::bigint << 62));
 INSERT INTO sound SELECT FROM generate_series(1, 1000);
 SELECT * FROM snowflake_check();
 
 -- A narrow column.
 CREATE TABLE "it's narrow" ("the id" integer DEFAULT snowflake_nextval());
 SELECT * FROM snowflake_check();
+
+-- Another role learns nothing of it, until it may read the column.
+SET ROLE regress_snowflake_guest;
+SELECT count(*) FROM snowflake_check();
+SET ROLE regress_snowflake_owner;
+GRANT USAGE ON SCHEMA "我的 shop" TO regress_snowflake_guest;
+SET ROLE regress_snowflake_guest;
+SELECT count(*) FROM snowflake_check();
+SET ROLE regress_snowflake_owner;
+GRANT SELECT ("the id") ON "it's narrow" TO regress_snowflake_guest;
+SET ROLE regress_snowflake_guest;
+SELECT count(*) FROM snowflake_check();
+SET ROLE regress_snowflake_owner;
+
+-- The command in the hint cures it.
 SELECT substring(hint FROM 'Run (.*)\.') FROM snowflake_check() \gexec
 SELECT * FROM snowflake_check();
 
 -- A layout that has ended, and one that ends in a little over two years.
-CREATE TABLE ending (id bigint DEFAULT snowflake_nextval('baidu'::text));
+CREATE TABLE ending (id bigint DEFAULT snowflake_nextval('time:36 worker:10 sequence:12 epoch=2020-01-01'));
 SELECT * FROM snowflake_check();
 SELECT 'time:36 sequence:12 epoch=' || to_char(now(), 'YYYY-MM-DD') AS brief \gset
 ALTER TABLE ending ALTER id SET DEFAULT snowflake_nextval(:'brief');
@@ -37,22 +51,10 @@ CREATE TABLE loaded_0 PARTITION OF loaded FOR VALUES WITH (MODULUS 1, REMAINDER 
 INSERT INTO loaded VALUES (snowflake_min('2080-01-01 00:00+00'));
 SELECT severity, problem, split_part(hint, '  ', 1) AS hint FROM snowflake_check();
 
--- Another role learns nothing of it, until it may read the column.
-SET ROLE regress_snowflake_guest;
+-- No table is read where row security applies to the caller.
+ALTER TABLE loaded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SELECT count(*) FROM snowflake_check();
-SET ROLE regress_snowflake_owner;
-GRANT USAGE ON SCHEMA "我的 shop" TO regress_snowflake_guest;
-SET ROLE regress_snowflake_guest;
-SELECT count(*) FROM snowflake_check();
-SET ROLE regress_snowflake_owner;
-GRANT SELECT (id) ON loaded TO regress_snowflake_guest;
-SET ROLE regress_snowflake_guest;
-SELECT count(*) FROM snowflake_check();
-SET ROLE regress_snowflake_owner;
-ALTER TABLE loaded ENABLE ROW LEVEL SECURITY;
-SET ROLE regress_snowflake_guest;
-SELECT count(*) FROM snowflake_check();
-SET ROLE regress_snowflake_owner;
+ALTER TABLE loaded DISABLE ROW LEVEL SECURITY;
 DELETE FROM loaded;
 SELECT * FROM snowflake_check();
 
@@ -69,19 +71,25 @@ CREATE INDEX ON ordered (id);
 SELECT count(*) FROM snowflake_check();
 
 -- None of the owner's code runs as the caller: no index expression, no policy.
-CREATE FUNCTION announce() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+-- The session that made an index would not evaluate its expression again.
+CREATE FUNCTION guarded() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
 BEGIN
     IF current_user <> 'regress_snowflake_owner' THEN
-        RAISE WARNING 'run by another role';
+        RAISE 'run by another role';
     END IF;
     RETURN 0;
 END $$;
-CREATE INDEX ON ordered ((id + announce()));
-CREATE POLICY everyone ON ordered USING (announce() = 0);
-ALTER TABLE ordered ENABLE ROW LEVEL SECURITY;
+CREATE INDEX ON ordered ((id + guarded()));
 GRANT SELECT ON ordered TO regress_snowflake_guest;
-RESET ROLE;
-SELECT count(*) FROM snowflake_check() WHERE problem LIKE 'Column%';
+\c
+SET search_path = "我的 shop", public;
+SET ROLE regress_snowflake_guest;
+SELECT count(*) <= 1 AS ran FROM snowflake_check();
+\set SHOW_CONTEXT never
+SELECT max(id) AS by_a_query FROM ordered;
+SET ROLE regress_snowflake_owner;
+CREATE POLICY everyone ON ordered USING (guarded() = 0);
+ALTER TABLE ordered ENABLE ROW LEVEL SECURITY;
 SET ROLE regress_snowflake_guest;
 SELECT count(*) FROM snowflake_check();
 
@@ -97,6 +105,20 @@ UPDATE sound SET other = id WHERE id = (SELECT min(id) FROM sound);
 SELECT severity, regexp_replace(problem, '\d{10,}', 'N') AS problem FROM snowflake_check();
 DELETE FROM sound;
 SELECT * FROM snowflake_check();
+
+-- An ID a little ahead matters only with our own numbers, and a larger one may hide it.
+CREATE TABLE ahead (id bigint PRIMARY KEY DEFAULT snowflake_nextval(),
+                    worker_first bigint UNIQUE DEFAULT snowflake_nextval('seata'));
+CREATE PROCEDURE load(lead interval, worker integer) LANGUAGE sql AS $$
+    INSERT INTO ahead VALUES (snowflake_compose(now() + lead, 0, worker, 0),
+                              snowflake_compose(now() + lead, 0, worker, 0, 'seata'))
+$$;
+CALL load('-1 hour', 0);
+CALL load('2 hours', 1);
+SELECT * FROM snowflake_check();
+CALL load('1 hour', 0);
+SELECT problem, hint ~ '^Run SELECT public.snowflake_advance' AS advises_advance FROM snowflake_check();
+DROP TABLE ahead;
 
 -- It keeps no lock on the tables that it has read.
 BEGIN;

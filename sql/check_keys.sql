@@ -1,4 +1,3 @@
--- This test needs the C edition.
 -- Keys that fail, or soon will, because of their type, epoch or partitions.
 CREATE ROLE regress_snowflake_owner;
 CREATE ROLE regress_snowflake_guest;
@@ -27,7 +26,7 @@ CREATE TABLE short (
     e varchar(10) DEFAULT snowflake_to_text(snowflake_nextval()),
     f char(15) DEFAULT snowflake_to_text(snowflake_nextval(), 'hex'),
     g double precision DEFAULT snowflake_nextval(),
-    h integer DEFAULT snowflake_encrypt(snowflake_nextval(), 'sixteen byte key'));
+    h integer DEFAULT abs(snowflake_nextval()));
 CREATE TABLE enough (
     a varchar(19) DEFAULT snowflake_nextval(),
     b varchar(16) DEFAULT snowflake_nextval('js53'),
@@ -59,6 +58,21 @@ CREATE VIEW holder AS SELECT in_view FROM held;
 CREATE TABLE floating (id float8 PRIMARY KEY DEFAULT snowflake_nextval(), up float8 REFERENCES floating);
 SELECT finding, replace(hint, 'default value for ', '') FROM findings;
 DROP TABLE held, floating CASCADE;
+
+-- Each written cast counts, even to a domain in a schema that the caller may not use.
+RESET ROLE;
+CREATE SCHEMA "closed (1)";
+CREATE DOMAIN "closed (1)"."a ""code"")::text" AS varchar(9);
+CREATE TABLE casts (
+    twice text DEFAULT snowflake_nextval()::numeric(12,2)::char(17)::text,
+    to_integer bigint DEFAULT snowflake_id('js53')::integer,
+    to_domain text DEFAULT snowflake_nextval()::"closed (1)"."a ""code"")::text",
+    encoded text DEFAULT snowflake_to_text(snowflake_nextval(), 'hex')::varchar(15),
+    enough text DEFAULT snowflake_id('time:41 sequence:12 epoch=2020-01-01')::varchar(16)::text);
+ALTER TABLE casts OWNER TO regress_snowflake_owner;
+SET ROLE regress_snowflake_owner;
+SELECT finding FROM findings;
+DROP TABLE casts;
 
 -- An inherited column is altered where it comes from.
 CREATE TABLE elder (id integer);
@@ -141,6 +155,13 @@ DROP TABLE long, past;
 CREATE TABLE endless PARTITION OF events FOR VALUES FROM (MINVALUE) TO (MAXVALUE);
 TABLE findings;
 
+-- Only the first column of a bound counts, whatever the others hold.
+CREATE TABLE pairs (id bigint DEFAULT snowflake_nextval(), note text) PARTITION BY RANGE (id, note);
+CREATE TABLE early PARTITION OF pairs FOR VALUES FROM (-5, ''') TO (9000000000000000000, ') TO (7, ') TO (MAXVALUE');
+TABLE findings;
+CREATE TABLE late PARTITION OF pairs FOR VALUES FROM (8, MINVALUE) TO (9000000000000000000, ') TO (9');
+TABLE findings;
+
 -- Ranges under a list, and under other ranges.
 CREATE TABLE tenants (tenant int, id numeric DEFAULT snowflake_nextval()) PARTITION BY LIST (tenant);
 CREATE TABLE tenant PARTITION OF tenants FOR VALUES IN (1) PARTITION BY RANGE (id);
@@ -159,5 +180,5 @@ WHERE relnamespace = 'k'::regnamespace AND pid = pg_backend_pid();
 COMMIT;
 
 RESET ROLE;
-DROP SCHEMA k CASCADE;
+DROP SCHEMA k, "closed (1)" CASCADE;
 DROP ROLE regress_snowflake_owner, regress_snowflake_guest;

@@ -25,3 +25,17 @@ SELECT snowflake_internal.largest('indexed', 'id') AS with_valid_index;
 SELECT 'indexed'::regclass::oid AS dropped \gset
 DROP TABLE indexed;
 SELECT snowflake_internal.largest(:dropped, 'id') AS when_dropped;
+
+-- The scripts up to 0.2.0 read the bounds of a partition with C, which must agree with the SQL.
+CREATE FUNCTION pg_temp.released_bounds(regclass, OUT lower numeric, OUT upper numeric)
+AS 'snowflake', 'snowflake_range_bounds' LANGUAGE C STRICT;
+CREATE TABLE ranges (id bigint) PARTITION BY RANGE (id);
+CREATE TABLE low PARTITION OF ranges FOR VALUES FROM (MINVALUE) TO (-1);
+CREATE TABLE high PARTITION OF ranges FOR VALUES FROM (5000000000) TO (MAXVALUE);
+CREATE TABLE rest PARTITION OF ranges DEFAULT;
+CREATE TABLE fractions (id numeric) PARTITION BY RANGE (id);
+CREATE TABLE middle PARTITION OF fractions FOR VALUES FROM (0.5) TO (1e20);
+SELECT part, bounds.*, pg_temp.released_bounds(part)
+FROM unnest('{low, high, rest, middle}'::regclass[]) part
+LEFT JOIN snowflake_internal.range_bounds(part) bounds ON true;
+DROP TABLE ranges, fractions;

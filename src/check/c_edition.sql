@@ -1,4 +1,6 @@
--- The findings that need C.  src/portable/check.sql stands in for this file.
+-- What only the C edition's check has: the findings about the server, and the functions
+-- that the findings about columns rest on.  The SQL edition has its own of each, in
+-- src/portable/check.sql and src/portable/columns.sql.
 
 CREATE FUNCTION snowflake_internal.edition_findings(OUT severity text, OUT problem text, OUT hint text)
 RETURNS SETOF record
@@ -9,27 +11,41 @@ BEGIN
         RETURN QUERY SELECT * FROM snowflake_internal.check_grants();
         RETURN QUERY SELECT * FROM snowflake_internal.hook_findings();
     END IF;
-
-    -- Foreign keys are followed once for each kind of default, not for each key,
-    -- so that many keys which reach the same columns do not multiply the work.
-    RETURN QUERY
-    WITH keys AS MATERIALIZED (
-        SELECT * FROM snowflake_internal.id_columns()
-    ), kinds AS (
-        SELECT d.layout, d.format, d.types IS NOT NULL AS recognised,
-               array_agg((k.relation, k.name)::snowflake_internal.column_ref) AS seeds
-        FROM keys k, snowflake_internal.read_default(k.default_id) d
-        WHERE k.relation IN (SELECT confrelid FROM pg_constraint WHERE contype = 'f'
-                             UNION SELECT inhparent FROM pg_inherits)
-          AND (k.type <> 'bigint'::regtype OR (SELECT snowflake_internal.any_reference_narrows()))
-        GROUP BY 1, 2, 3
-    )
-    SELECT finding.*
-    FROM keys k,
-         snowflake_internal.check_column(k.relation, k.name, k.type, k.default_id) finding
-    UNION ALL
-    (SELECT DISTINCT finding.*
-     FROM kinds, snowflake_internal.check_references(seeds, layout, format, recognised) finding
-     ORDER BY problem);
 END
 $$;
+
+-- Can this edition generate IDs with a layout's ticks and sequence?
+CREATE FUNCTION snowflake_internal.is_supported(layout text) RETURNS boolean
+IMMUTABLE RETURN true;
+
+-- Why the generator would refuse a layout's epoch, or NULL if it would not.
+CREATE FUNCTION snowflake_internal.refused_epoch(layout @schema@.snowflake_layout,
+    OUT diagnosis text, OUT hint text)
+AS 'MODULE_PATHNAME', 'snowflake_refused_epoch'
+LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+-- From when on can this server's IDs exceed a value?  Infinity if they never do.
+CREATE FUNCTION snowflake_internal.exceeded_at(value numeric, layout @schema@.snowflake_layout)
+RETURNS timestamptz
+AS 'MODULE_PATHNAME', 'snowflake_exceeded_at'
+LANGUAGE C STABLE STRICT PARALLEL RESTRICTED;
+
+-- Does a layout lack room for this server's worker or datacenter number?
+CREATE FUNCTION snowflake_internal.too_narrow(layout @schema@.snowflake_layout)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'snowflake_too_narrow'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+
+-- The largest value of a bigint column as far as an index tells, or else 0.
+CREATE FUNCTION snowflake_internal.largest(relation regclass, name name)
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'snowflake_largest'
+LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+
+-- The same among the IDs that are above the generator and carry this server's
+-- numbers.  0 also if those numbers are not known.
+CREATE FUNCTION snowflake_internal.largest_own(relation regclass, name name,
+    layout @schema@.snowflake_layout)
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'snowflake_largest_own'
+LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;

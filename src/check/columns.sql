@@ -1,4 +1,4 @@
--- The health check's findings about a column whose default draws IDs.
+-- The health check's findings about the columns whose defaults draw IDs.
 
 -- The readable columns whose default draws IDs, less those of partitions that
 -- their parent stands for.
@@ -27,26 +27,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
         JOIN pg_partitioned_table t ON t.partrelid = i.inhparent)
     ORDER BY attrelid, attnum
 $$;
-
--- Does a layout lack room for this server's worker or datacenter number?
-CREATE FUNCTION snowflake_internal.too_narrow(layout @schema@.snowflake_layout)
-RETURNS boolean
-AS 'MODULE_PATHNAME', 'snowflake_too_narrow'
-LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
-
--- The largest value of a bigint column as far as an index tells, or else 0.
-CREATE FUNCTION snowflake_internal.largest(relation regclass, name name)
-RETURNS bigint
-AS 'MODULE_PATHNAME', 'snowflake_largest'
-LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
-
--- The same among the IDs that are above the generator and carry this server's
--- numbers.  0 also if those numbers are not known.
-CREATE FUNCTION snowflake_internal.largest_own(relation regclass, name name,
-    layout @schema@.snowflake_layout)
-RETURNS bigint
-AS 'MODULE_PATHNAME', 'snowflake_largest_own'
-LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
 
 -- The findings about one column whose default draws IDs.
 CREATE FUNCTION snowflake_internal.check_column(
@@ -92,7 +72,11 @@ BEGIN
         RETURN QUERY SELECT * FROM snowflake_internal.check_casts(label, default_id);
     END IF;
 
-    IF snowflake_internal.too_narrow(layout) THEN
+    IF NOT snowflake_internal.is_supported(layout) THEN
+        RETURN QUERY SELECT 'error',
+            format('The SQL edition cannot generate IDs in the layout of column %s.', label),
+            'Move the column to a layout with ticks of 1 ms, and a sequence of at least 6 bits.';
+    ELSIF snowflake_internal.too_narrow(layout) THEN
         RETURN QUERY SELECT 'error',
             format('The layout of column %s has no room for this server''s worker or datacenter number.', label),
             'Give the server numbers that fit.  The error from an insert names the range.';
@@ -150,4 +134,29 @@ EXCEPTION
             format('The default of column %s fails: %s.', label, SQLERRM),
             'Correct the layout or the format in the default.';
 END
+$$;
+
+-- Foreign keys are followed once for each kind of default, not for each key,
+-- so that many keys which reach the same columns do not multiply the work.
+CREATE FUNCTION snowflake_internal.check_columns(OUT severity text, OUT problem text, OUT hint text)
+RETURNS SETOF record
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH keys AS MATERIALIZED (
+        SELECT * FROM snowflake_internal.id_columns()
+    ), kinds AS (
+        SELECT d.layout, d.format, d.types IS NOT NULL AS recognised,
+               array_agg((k.relation, k.name)::snowflake_internal.column_ref) AS seeds
+        FROM keys k, snowflake_internal.read_default(k.default_id) d
+        WHERE k.relation IN (SELECT confrelid FROM pg_constraint WHERE contype = 'f'
+                             UNION SELECT inhparent FROM pg_inherits)
+          AND (k.type <> 'bigint'::regtype OR (SELECT snowflake_internal.any_reference_narrows()))
+        GROUP BY 1, 2, 3
+    )
+    SELECT finding.*
+    FROM keys k,
+         snowflake_internal.check_column(k.relation, k.name, k.type, k.default_id) finding
+    UNION ALL
+    (SELECT DISTINCT finding.*
+     FROM kinds, snowflake_internal.check_references(seeds, layout, format, recognised) finding
+     ORDER BY problem)
 $$;

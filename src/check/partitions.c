@@ -1,6 +1,8 @@
 /*
  * partitions.c
- *		The bounds of a range partition, for the health check.
+ *		The bounds of a range partition, for the scripts up to release 0.2.0.
+ *
+ * Later releases have range_bounds() in partitions.sql.
  */
 #include "postgres.h"
 

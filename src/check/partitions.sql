@@ -1,11 +1,18 @@
 -- The health check's findings about range partitions on an ID.
 
--- The bounds of a range partition in the first column of the key.  NULL for a
--- default partition, or if that column is not a number.
-CREATE FUNCTION snowflake_internal.range_bounds(partition regclass,
-    OUT lower numeric, OUT upper numeric)
-AS 'MODULE_PATHNAME', 'snowflake_range_bounds'
-LANGUAGE C STABLE STRICT PARALLEL SAFE;
+-- The bounds of a range partition in the first column of the key, which must be a
+-- number.  No row for a default partition.  pg_get_expr() would lock a table that it
+-- is given, and a later column's bound may be a string with anything in it.
+CREATE FUNCTION snowflake_internal.range_bounds(partition regclass, OUT lower numeric, OUT upper numeric)
+RETURNS SETOF record
+LANGUAGE sql STABLE STRICT ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT bounds[1]::numeric, bounds[2]::numeric
+    FROM pg_class,
+         regexp_replace(pg_get_expr(relpartbound, 0), ', (''[^'']*'')+', '', 'g') AS printed,
+         replace(replace(printed, 'MINVALUE', '-Infinity'), 'MAXVALUE', 'Infinity') AS numbers,
+         regexp_match(numbers, 'FROM [(]''?([^'',)]+).* TO [(]''?([^'',)]+)') AS bounds
+    WHERE oid = partition AND bounds IS NOT NULL
+$$;
 
 -- Has a partitioned table a place for the IDs of today and of the near future?
 -- For a partition, "ceiling" is the bound beyond which its parent takes over.
@@ -48,7 +55,7 @@ BEGIN
                snowflake_internal.exceeded_at(b.lower - 1, layout) AS starts,
                snowflake_internal.exceeded_at(b.upper - 1, layout) AS ends
         FROM pg_inherits, snowflake_internal.range_bounds(inhrelid) b
-        WHERE inhparent = relation AND NOT inhdetachpending AND b.lower IS NOT NULL
+        WHERE inhparent = relation AND NOT inhdetachpending
         ORDER BY b.lower, b.upper
     LOOP
         has_ranges := true;

@@ -1,5 +1,5 @@
 -- The health check.  It runs with the caller's rights throughout, runs no code
--- of a table's owner, and keeps no lock on a table.
+-- that another role has put on a table, and keeps no lock on a table.
 
 -- A doubtful epoch is a finding, so the warning from each parse of it is hidden.
 CREATE OR REPLACE FUNCTION @schema@.snowflake_check(OUT severity text, OUT problem text, OUT hint text)
@@ -8,6 +8,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
 SET client_min_messages = error AS $$
 BEGIN
     RETURN QUERY SELECT * FROM snowflake_internal.edition_findings();
+    RETURN QUERY SELECT * FROM snowflake_internal.check_columns();
     RETURN QUERY SELECT * FROM snowflake_internal.check_room();
     RETURN QUERY SELECT * FROM snowflake_internal.check_suspects();
     RETURN QUERY SELECT * FROM snowflake_internal.check_jobs();

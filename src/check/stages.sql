@@ -1,5 +1,4 @@
 -- The health check's findings about keys that are yet to be converted, or just have been.
--- Both editions have these.
 
 CREATE FUNCTION snowflake_internal.check_room(OUT severity text, OUT problem text, OUT hint text)
 RETURNS SETOF record

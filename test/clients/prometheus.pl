@@ -1,4 +1,5 @@
-# docs/recipes/prometheus.md: each alert fires, on three monitored servers.
+# docs/recipes/prometheus.md: each alert fires, on three servers with the C edition
+# and one with the SQL edition.
 
 use strict;
 use warnings FATAL => 'all';
@@ -13,12 +14,14 @@ use Test::More;
 
 my ($role, $grants) = blocks('prometheus', 'sql', 2);
 my ($command) = blocks('prometheus', 'sh', 1);
-my ($queries, $config, $alerts) = blocks('prometheus', 'yaml', 3);
+my ($queries, $config, $alerts, $portable_job, $portable_alerts) = blocks('prometheus', 'yaml', 5);
 
-# Returns the address of the new exporter. Layouts replace the recipe's list.
+# Returns the address of the new exporter. Layouts replace the recipe's list,
+# and a job replaces its first one.
 sub monitor
 {
-	my ($node, $layouts) = @_;
+	my ($node, $layouts, $job) = @_;
+	my $jobs = $job ? $queries =~ s/^  - name: snowflake\n.*?(?=^  - name)/$job/msr : $queries;
 	my $file = $node->name . '.yml';
 	my $port = PostgreSQL::Test::Cluster::get_free_port();
 	local $ENV{PGHOST} = $node->host;
@@ -27,9 +30,7 @@ sub monitor
 	save(
 		$file,
 		replaced(
-			$queries,
-			'15s' => '500ms',
-			'60s' => '500ms',
+			$jobs =~ s/interval: \K\d+s/500ms/gr,
 			'127.0.0.1:5432' => '',
 			q{['default']} => $layouts // q{['default']}));
 	Snowflake::Daemon->start('exporter_' . $node->name,
@@ -47,17 +48,21 @@ my $two = Snowflake::Node->create(
 	preload => 1,
 	conf => 'snowflake.worker_id = 2');
 my $three = Snowflake::Node->create('three', conf => 'snowflake.worker_id = 15');
+my $managed = Snowflake::Node->create('managed', portable => 1);
+
+$managed->sql_as('owner', 'SELECT snowflake_set_worker(9)');
 
 # The first key is older than the grants.
 $three->sql('CREATE TABLE old (id serial)');
 $_->sql("CREATE ROLE app; GRANT CREATE ON SCHEMA public TO app; $role $grants")
-  for $one, $two, $three;
+  for $one, $two, $three, $managed;
 my @targets = (
 	monitor($one),
 	monitor($two, q{['leaf']}),
-	monitor($three, q{['default', 'js53']}));
+	monitor($three, q{['default', 'js53']}),
+	monitor($managed, undef, $portable_job));
 
-save('alerts.yml', replaced($alerts, 'for: 2m' => 'for: 500ms'));
+save('alerts.yml', replaced($alerts . $portable_alerts, 'for: 2m' => 'for: 500ms'));
 save(
 	'prometheus.yml',
 	replaced(
@@ -213,6 +218,41 @@ alerts_are('KeyNearlyFull', 'the grant shows that its key is full');
 
 $one->sql("SELECT snowflake_convert('hidden', 'id')");
 alerts_are('', "switching a database's only key clears its alert");
+
+# The SQL edition has raised no alert so far, not even for its own sequences.
+$managed->sql_as('owner', 'SELECT snowflake_set_worker(3)');
+alerts_are('SharedWorker', 'the SQL edition with the number of another server');
+
+$managed->sql_as('owner', 'SELECT snowflake_set_worker(34)');
+alerts_are('CannotGenerate', 'the SQL edition with worker 34');
+
+$managed->sql_as('owner', <<~'SQL');
+	SELECT snowflake_set_worker(9);
+	CREATE TABLE orders (id bigint DEFAULT snowflake_nextval()) PARTITION BY RANGE (id);
+	GRANT SELECT (id) ON orders TO exporter;
+	SQL
+alerts_are('CheckError', 'a table without a partition for new IDs');
+
+$managed->sql_as('owner', <<~'SQL');
+	CREATE TABLE last PARTITION OF orders FOR VALUES FROM (0) TO (snowflake_min(now() + interval '1 day'))
+	SQL
+alerts_are('CheckWarning', 'partitions that run out tomorrow');
+
+$managed->sql_as('owner', 'DROP TABLE orders');
+alerts_are('', 'dropping the table clears it');
+
+$managed->sql_as('owner', "SELECT snowflake_advance(snowflake_min(now() + interval '1 hour'))");
+alerts_are('CheckWarning', 'the SQL edition an hour ahead of the clock');
+
+$managed->set_clock(2 * HOUR);
+alerts_are('', 'none is left when the clock has caught up');
+
+# A database that is made from a template has the numbers of its original.
+$managed->sql('CREATE DATABASE original');
+$managed->sql("\\i snowflake_portable.sql\nSELECT snowflake_set_worker(10)", 'original');
+$managed->sql('CREATE DATABASE copy TEMPLATE original');
+is( $managed->sql_as('exporter', $portable_job =~ s/.*query: \|//sr, 'copy'),
+	'0|-1|1|0', 'a copy cannot generate, and shares no number');
 
 $three->sql('REVOKE SELECT ON snowflake_keys FROM PUBLIC');
 alerts_are('NotMonitored', 'an exporter that can read the status but not the keys');
