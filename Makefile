@@ -61,7 +61,7 @@ STORES = postgres zookeeper etcd
 # Each product's SQL has three kinds of part; see updates/README.md. Those that
 # run once and those that last are in order, since a body can name earlier ones.
 SHARED_LASTING = src/shared/layout_of.sql src/convert/public.sql src/convert/steps.sql \
-	src/check/public.sql
+	src/check/public.sql src/shared/version.sql
 SHARED_PRIVATE = src/shared/layouts.sql src/shared/advice.sql src/convert/types.sql \
 	$(patsubst %,src/check/%.sql,columns dates partitions stages widths) \
 	$(filter-out %/types.sql %_check.sql $(SHARED_LASTING), \
