@@ -17,4 +17,5 @@ SELECT name, description.*
 FROM pg_catalog.unnest(snowflake_internal.presets()) AS name,
      @schema@.snowflake_describe(name::@schema@.snowflake_layout) AS description;
 
-COMMENT ON VIEW @schema@.snowflake_layouts IS 'the layouts that have a name';
+-- PostGraphile 4 would give the view the same name as the type, and refuse to start.
+COMMENT ON VIEW @schema@.snowflake_layouts IS E'@omit\nthe layouts that have a name';

@@ -56,3 +56,6 @@ CREATE OR REPLACE VIEW @schema@.snowflake_layouts AS
 SELECT name, description.*
 FROM pg_catalog.unnest(snowflake_internal.presets()) AS name,
      @schema@.snowflake_describe(name::@schema@.snowflake_layout) AS description;
+
+-- PostGraphile 4 would give the view the same name as the type, and refuse to start.
+COMMENT ON VIEW @schema@.snowflake_layouts IS E'@omit\nthe layouts that have a name';

@@ -108,3 +108,11 @@ LOOP
           AND refobjid <> ALL (object.grantees || object.owner);
     END IF;
 END LOOP;
+
+-- These views read no table, so they need none of their owner's rights, and security
+-- advisors report a view that has them.  Replacing a view clears this option.
+IF private = 'snowflake_internal' AND current_setting('server_version_num')::integer >= 150000 THEN
+    FOREACH list IN ARRAY '{snowflake_layouts, snowflake_keys, snowflake_conversions}'::text[] LOOP
+        EXECUTE format('ALTER VIEW %s.%I SET (security_invoker = true)', target, list);
+    END LOOP;
+END IF;
