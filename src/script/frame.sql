@@ -14,6 +14,7 @@ DECLARE
 
     installed pg_catalog.text := @installed@;  -- the release that is there, or NULL
     installed_names pg_catalog.name[] := '{}'; -- its lasting names, in a plain script
+    is_remnant pg_catalog.bool := false;       -- its public schema was dropped, in a plain script
     extension pg_catalog.oid;                  -- NULL in a plain script
     target pg_catalog.regnamespace;            -- the schema of the public objects
     existing pg_catalog.oid[];                 -- the routines and relations that were there
@@ -33,8 +34,8 @@ BEGIN
     SELECT oid, extnamespace INTO extension, target FROM pg_extension WHERE extname = '@extension@';
     @find@
 
-    IF installed = version THEN
-        RAISE NOTICE 'release % is installed already', version;
+    IF installed = version AND NOT is_remnant THEN
+        RAISE NOTICE 'release % is installed already, in schema %', version, target;
     ELSE
         -- Our bodies call the routines of this schema by name, and so would call an
         -- overload, or a cast to a type, that somebody else has put there.

@@ -7,4 +7,4 @@ FROM (SELECT tableoid, oid, xmin, proname, pronamespace, proowner FROM pg_proc
      ) objects (class, id, row_version, name, schema, owner)
 WHERE schema = target AND name = ANY (lasting_names) AND id = ANY (existing)
   AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, refobjid) = (class, id, extension))
-  AND NOT (name = ANY (installed_names) AND pg_get_userbyid(owner) = current_user);
+  AND (is_remnant OR NOT (name = ANY (installed_names) AND pg_get_userbyid(owner) = current_user));

@@ -6,7 +6,7 @@ installed_names := '{snowflake_layout, snowflake_layouts, snowflake_describe, sn
     snowflake_try_from_text, snowflake_convert, snowflake_convert_all, snowflake_convert_plan}';
 
 -- This now returns a set.
-DROP FUNCTION snowflake_internal.generators();
+DROP FUNCTION IF EXISTS snowflake_internal.generators();
 
 -- The identity is sealed as it stands; see src/portable/state.sql.
 CREATE SEQUENCE snowflake_internal.seal MINVALUE 0;
