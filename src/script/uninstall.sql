@@ -7,7 +7,8 @@ DO $uninstall$
 DECLARE
     callers_path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
     target pg_catalog.regnamespace;
-    statement pg_catalog.text;
+    batch pg_catalog.record;
+    list pg_catalog.text;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
@@ -38,8 +39,9 @@ BEGIN
     END IF;
 
     -- The objects in one statement may depend on each other.
-    FOREACH statement IN ARRAY ARRAY(
-        SELECT format('DROP %s %s', kind, string_agg((pg_identify_object(class, id, 0)).identity, ', '))
+    FOR batch IN
+        SELECT kind, class, array_agg(id) AS ids,
+               string_agg((pg_identify_object(class, id, 0)).identity, ', ') AS identities
         FROM (SELECT 1, 'VIEW', tableoid, oid, relname, relnamespace FROM pg_class WHERE relkind = 'v'
               UNION ALL
               SELECT 2, 'ROUTINE', tableoid, oid, proname, pronamespace FROM pg_proc
@@ -52,9 +54,20 @@ BEGIN
              snowflake_internal.installed()
         WHERE schema = 'snowflake_internal'::regnamespace
            OR schema = target AND starts_with(name, 'snowflake_') AND name = ANY (names)
-        GROUP BY step, kind ORDER BY step)
+        GROUP BY step, kind, class ORDER BY step
     LOOP
-        EXECUTE statement;
+        -- PostgreSQL 14 would drop a generated column with its function, without a word.
+        SELECT string_agg(format('%s depends on %s', pg_describe_object(classid, objid, objsubid),
+                                 pg_describe_object(refclassid, refobjid, 0)), '; ') INTO list
+        FROM pg_depend
+        WHERE refclassid = batch.class AND refobjid = ANY (batch.ids) AND deptype = 'a' AND objsubid > 0;
+        IF list IS NOT NULL THEN
+            RAISE dependent_objects_still_exist USING
+                MESSAGE = 'cannot remove snowflake because generated columns depend on it',
+                DETAIL = format('The %s.', list),
+                HINT = 'To keep the values of such a column, run ALTER TABLE ... ALTER COLUMN ... DROP EXPRESSION.';
+        END IF;
+        EXECUTE format('DROP %s %s', batch.kind, batch.identities);
     END LOOP;
     DROP SCHEMA snowflake_internal;
 
