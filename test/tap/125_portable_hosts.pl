@@ -85,7 +85,8 @@ sub project_ok
 		refused_ok($node, as_request($role, $_), { sqlstate => '42501', cause => qr/permission denied/ },
 			"$database: $role cannot $_", $database)
 		  for "SELECT $schema.snowflake_set_worker(4)", "SELECT $schema.snowflake_advance(1, force => true)",
-		  'SELECT snowflake_internal.steer(NULL, 0)', q{SELECT setval('snowflake_internal.clock_12', 0)};
+		  "SELECT $schema.snowflake_reset_horizon()", 'SELECT snowflake_internal.steer(NULL, 0)',
+		  q{SELECT setval('snowflake_internal.clock_12', 0)};
 	}
 	is($node->sql($ADVISOR, $database), '', "$database: the advisor finds no error");
 	is($node->sql_as('owner', "SELECT $schema.snowflake_version()", $database), $version,
