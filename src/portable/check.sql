@@ -1,7 +1,7 @@
 -- What the SQL edition finds in the place of src/check/c_edition.sql.
 
 -- This reads the generator's state for any role.
-CREATE FUNCTION snowflake_internal.check_generator(OUT severity text, OUT problem text, OUT hint text)
+CREATE FUNCTION snowflake_internal.edition_findings(OUT severity text, OUT problem text, OUT hint text)
 RETURNS SETOF record
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT f.severity, f.problem, f.hint
@@ -19,10 +19,4 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
          'They stay unique.  Correct a slow clock, or lower the load.  After a wrong leap, see snowflake_reset_horizon().')
     ) f (found, severity, problem, hint)
     WHERE f.found
-$$;
-
-CREATE FUNCTION snowflake_internal.edition_findings(OUT severity text, OUT problem text, OUT hint text)
-RETURNS SETOF record
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT * FROM snowflake_internal.check_generator()
 $$;

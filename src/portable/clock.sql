@@ -50,9 +50,11 @@ CREATE OR REPLACE FUNCTION snowflake_internal.is_unchanged_since(changes bigint)
 RETURN changes & ~1::bigint = snowflake_internal.read_changes();
 
 -- The functions that hold the gate call these.  They run with the caller's rights,
--- so that only the owner of the sequences gets anywhere with them.
+-- so that only the owner of the sequences gets anywhere with them.  A script may have
+-- restarted "changes" at an even number.
 CREATE OR REPLACE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN CASE WHEN snowflake_internal.is_changing() IS NOT TRUE
+RETURN CASE WHEN snowflake_internal.is_changing() THEN NULL
+            WHEN pg_catalog.nextval('snowflake_internal.changes') & 1 = 0
             THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
 CREATE OR REPLACE FUNCTION snowflake_internal.end_change() RETURNS bigint
@@ -71,6 +73,12 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     FROM unnest(snowflake_internal.clock_widths()) width
 $$;
 
+-- A sequence that was restarted shows no value until it is drawn from.
+CREATE OR REPLACE FUNCTION snowflake_internal.wake_clocks() RETURNS bigint
+RETURN (SELECT count(pg_catalog.nextval(clock))
+        FROM unnest(snowflake_internal.clock_widths()) width, snowflake_internal.clock(width) clock
+        WHERE pg_catalog.pg_sequence_last_value(clock) IS NULL);
+
 -- Moves every clock past a millisecond, and sets the identity unless that is NULL.
 -- With no millisecond it takes the latest one so far, which a new identity needs:
 -- within one millisecond, a smaller worker number would give smaller IDs.
@@ -79,16 +87,17 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 SET client_min_messages = error SET exit_on_error = off AS $$
 BEGIN
     LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
-    PERFORM snowflake_internal.begin_change();
+    PERFORM snowflake_internal.begin_change(), snowflake_internal.wake_clocks();
     ASSERT snowflake_internal.is_changing();
     unix_ms := coalesce(unix_ms, snowflake_internal.reached_ms());
     PERFORM snowflake_internal.draw_from(snowflake_internal.clock(width), (unix_ms + 1) << width)
     FROM unnest(snowflake_internal.clock_widths()) width;
 
     -- Unlike nextval(), setval() always writes WAL, so the caller's commit will flush it.
+    -- One statement leaves a cancel next to no time between the identity and its seal.
     PERFORM setval('snowflake_internal.identity',
-                   coalesce(identity, snowflake_internal.peek('snowflake_internal.identity')));
-    PERFORM setval('snowflake_internal.seal', snowflake_internal.seal_for(identity)) WHERE identity IS NOT NULL;
+                   coalesce(identity, snowflake_internal.peek('snowflake_internal.identity'))),
+            setval('snowflake_internal.seal', snowflake_internal.seal_for(identity));
     PERFORM snowflake_internal.end_change();
     RAISE SQLSTATE 'SF000';
 EXCEPTION WHEN SQLSTATE 'SF000' THEN
@@ -102,7 +111,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 SET client_min_messages = error SET exit_on_error = off AS $$
 BEGIN
     LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
-    PERFORM snowflake_internal.begin_change();
+    PERFORM snowflake_internal.begin_change(), snowflake_internal.wake_clocks();
     PERFORM setval(clock, (now_ms + snowflake_internal.max_lead_ms() + 1) << width)
     FROM snowflake_internal.wall_ms() now_ms, unnest(snowflake_internal.clock_widths()) width,
          snowflake_internal.clock(width) clock

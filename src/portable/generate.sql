@@ -57,7 +57,7 @@ BEGIN
             MESSAGE = 'the layout has run out of time',
             DETAIL = format('Its last tick was at %s.', snowflake_internal.tick_start(layout, layout.last_tick)),
             HINT = CASE WHEN (snowflake_internal.wall_ms() - layout.epoch_ms) / layout.unit_ms < layout.last_tick
-                        THEN 'The generator is ahead of the clock.  If the clock is right, run SELECT snowflake_reset_horizon().'
+                        THEN 'The generator is ahead of the clock.  If the clock is right, stop the writes, run SELECT snowflake_reset_horizon(), and set a new worker number.'
                         ELSE 'Correct the clock, or use a layout with a later epoch or more time bits.' END;
     ELSIF identity IS NULL THEN
         RAISE feature_not_supported USING
@@ -115,7 +115,7 @@ BEGIN
         END IF;
         RAISE SQLSTATE 'SF000';
     EXCEPTION WHEN SQLSTATE 'SF000' THEN
-        IF value <= mold.last_value THEN
+        IF value BETWEEN mold.first_value AND mold.last_value THEN
             RETURN snowflake_internal.id_from(mold, value, identity);
         END IF;
     END;

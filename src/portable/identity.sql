@@ -43,12 +43,14 @@ RETURN identity & ~number_bits = ANY (CASE WHEN snowflake_internal.was_numbered(
 CREATE OR REPLACE FUNCTION snowflake_internal.identity_problem(identity bigint) RETURNS text
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN identity >> 32 NOT IN (0, snowflake_internal.home())
+                     -- A dump of release 0.2.0 has no seal.
+                     AND snowflake_internal.peek('snowflake_internal.seal') IN (0, snowflake_internal.seal_for(identity))
                 THEN format('Worker %s of datacenter %s was set in another database, which may still use it.',
                             identity & 65535, identity >> 16 & 65535)
                 WHEN NOT snowflake_internal.is_sealed(identity)
                 THEN 'The numbers are damaged: something has set the sequences in snowflake_internal.'
                 WHEN NOT snowflake_internal.is_ours(identity)
-                THEN 'Numbers were set, but a restored dump has left none.' END
+                THEN 'Numbers were set, but a restored dump or a restart of the sequences has left none.' END
 $$;
 
 CREATE OR REPLACE FUNCTION snowflake_internal.identity_remedy() RETURNS text IMMUTABLE

@@ -99,7 +99,7 @@ typedef struct OwnCopy
 typedef struct Survey
 {
 	bool done;	  /* has the generator inherited all that it must? */
-	uint32 round; /* counts the resets, each of which starts it again */
+	uint32 round; /* counts how often it has started again */
 	Oid passed;	  /* the databases up to this one need no visit */
 	Oid visiting; /* where a surveyor has been sent, if anywhere */
 	int64 visit_deadline_us;

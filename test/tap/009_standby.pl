@@ -147,20 +147,22 @@ subtest 'sound IDs among the times that a reset once gave up' => sub {
 	$origin->id;
 	$origin->set_clock(0);
 	$origin->sql('SELECT snowflake_reset_horizon()');
-	my $slow = $origin->create_standby('slow', clock => 0);
+	my ($slow, $dropping) = map { $origin->create_standby($_, clock => 0) } qw(slow dropping);
 
 	$origin->set_clock(10 * MINUTE);
 	my $last = $origin->sql('CREATE TABLE t AS SELECT snowflake_nextval(); TABLE t', 'other');
-	$origin->wait_for_catchup($slow);
+	$origin->wait_for_catchup($_) for $slow, $dropping;
 	$origin->stop('immediate');
-	$slow->promote;
+	$_->promote for $slow, $dropping;
 	refused_ok(
-		$slow,
+		$_,
 		'SELECT snowflake_nextval()',
 		{ sqlstate => '55000', cause => qr/"other" may hold IDs.*a reset gave up/ },
-		'on a slow clock, they stop the other databases');
+		'on a slow clock, they stop the other databases') for $slow, $dropping;
 	$slow->set_clock(11 * MINUTE);
 	increasing_ok([ $last, $slow->id ], 'until the clock is right');
+	$dropping->sql('DROP DATABASE other');
+	follows_clock_ok($dropping, 'or their database is dropped', lead => 5);
 };
 
 done_testing();

@@ -67,7 +67,18 @@ send_to($drawer, "$lead AS lead \\gset\n");
 wait_for_waiters(1);
 $first->query_safe("SELECT snowflake_nextval('js53'); COMMIT");
 is($drawer->query_safe('SELECT :lead') + 0, 0.02, 'one that has waited sets it ahead');
-$first->quit;
+
+# That lead reaches past this epoch, but the clock is not behind, and so stays short of it.
+my $early = 'time:41 worker:10 sequence:12 epoch=' . (($instant + 2) * 1000 + 10);
+my $second = $node->session;
+$node->stop_clock($instant + 2);
+$first->query_safe('BEGIN; LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE');
+send_to($second, "SELECT snowflake_nextval('$early')");
+wait_for_waiters(1);
+$first->query_safe('SELECT snowflake_nextval(); COMMIT');
+$second->query('SELECT 1');
+like($second->{stderr}, qr/before the layout's epoch/, 'a lead that is not taken makes no ID before the epoch');
+$_->quit for $first, $second;
 
 $node->set_clock(5);
 $drawer->query_safe('BEGIN; SELECT snowflake_nextval()');

@@ -14,7 +14,7 @@ copy_ok($managed, 'the script');
 
 # A dump that has only a half of the state must not leave a silent worker 0.
 my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump.sql';
-my $unnumbered = { sqlstate => '55000', cause => qr/a restored dump has left none/ };
+my $unnumbered = { sqlstate => '55000', cause => qr/a restored dump .* has left none/ };
 
 sub copy_into
 {

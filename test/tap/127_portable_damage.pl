@@ -43,7 +43,7 @@ subtest 'a failed call under a wild clock' => sub {
 	}
 };
 
-for my $value ('last_value + 1', 'last_value + 1000', 10_000)
+for my $value ('last_value + 1', 'last_value + 1000', 10_000, 10_000_000_000)
 {
 	my $open = $node->session;
 
@@ -62,6 +62,16 @@ for my $value ('last_value + 1', 'last_value + 1000', 10_000)
 	$node->sql_as('owner', 'SELECT snowflake_set_worker(3)');
 	is(id_worker($node->id), 3, 'the remedy works');
 }
+
+subtest 'sequences that are restarted keep their lead' => sub {
+	$node->step_clock(-HOUR);
+	my $last = $node->id;
+
+	$node->sql(set_all('last_value + 1000') =~ s/[)];/, false);/gr);
+	$node->sql_as('owner', 'SELECT snowflake_set_worker(3)');
+	increasing_ok([ $last, $node->id ], 'the remedy continues above the last ID');
+	$node->step_clock(HOUR + 2);
+};
 
 subtest 'a reset' => sub {
 	$node->stop_clock;

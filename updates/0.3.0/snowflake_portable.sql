@@ -5,9 +5,6 @@ installed_names := '{snowflake_layout, snowflake_layouts, snowflake_describe, sn
     snowflake_max, snowflake_within, snowflake_to_text, snowflake_from_text,
     snowflake_try_from_text, snowflake_convert, snowflake_convert_all, snowflake_convert_plan}';
 
--- This now returns a set.
-DROP FUNCTION IF EXISTS snowflake_internal.generators();
-
 -- The identity is sealed as it stands; see src/portable/state.sql.
 CREATE SEQUENCE snowflake_internal.seal MINVALUE 0;
 PERFORM setval('snowflake_internal.seal', -identity & 4294967295)

@@ -324,6 +324,15 @@ conclude(const Policy *policy)
 		warn_of_missed(&survey);
 }
 
+static bool
+highest_was_dropped(void)
+{
+	Oid database = lock_survey()->highest_database;
+
+	shared_unlock();
+	return !list_member_oid(all_databases(), database);
+}
+
 /* No tick has been opened yet, since every session comes here first. */
 void
 survey_databases(const Policy *policy)
@@ -343,7 +352,11 @@ survey_databases(const Policy *policy)
 		}
 		conclude(policy);
 
-		if ((problem = survey_problem(policy)) != NULL)
+		if ((problem = survey_problem(policy)) == NULL)
+			continue;
+		if (highest_was_dropped())
+			survey_start_again();
+		else
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("a database's horizon is too far in the future"),
 					errdetail("%s", problem),
@@ -351,7 +364,7 @@ survey_databases(const Policy *policy)
 	}
 }
 
-/* A reset has lowered a copy, which may be the one that holds up the survey. */
+/* A copy is lower or gone, and may be the one that holds up the survey. */
 void
 survey_start_again(void)
 {

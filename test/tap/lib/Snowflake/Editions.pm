@@ -99,7 +99,7 @@ sub _move_ok
 	run_step('pg_restore', $target, $source);
 	is(_defaults($target), _defaults($source), "$name: the defaults are the same");
 
-	$target->sql(_block('snowflake_advance(max') =~ s/orders/$_/gr) for @TABLES;
+	$target->sql(_block('snowflake_advance(max') =~ s{\n.*}{}sr =~ s/orders/$_/gr) for @TABLES;
 	_insert($target);
 	for my $table (@TABLES)
 	{
