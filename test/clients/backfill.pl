@@ -5,17 +5,13 @@ use strict;
 use warnings FATAL => 'all';
 
 use Snowflake::Clients;
-use Snowflake::Node;
 use Snowflake::Recipe qw(:all);
 use Snowflake::Test qw(:all);
 use Test::More;
 
 my ($table, $add_column, $work_out, $fill, $constrain) =
   blocks('backfill', 'sql', 5);
-my $node = Snowflake::Node->create(
-	'backfill',
-	real_clock => 1,
-	conf => "snowflake.worker_id = 7\ndeadlock_timeout = 1s");
+my $node = recipe_node('backfill', real_clock => 1, conf => 'deadlock_timeout = 1s');
 my $OLD = 'number BETWEEN 1 AND 11010';
 
 sub as_owner { my ($sql) = @_; return "SET ROLE app; $sql"; }

@@ -3,32 +3,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use Snowflake::Framework qw(framework_ok migrate);
+use Snowflake::Framework qw(django_project framework_ok migrate);
 use Snowflake::Recipe qw(:all);
 use Test::More;
 
 my @manage = qw(python manage.py);
 my @shell = (@manage, qw(shell --no-imports --command));
-
-sub prepare
-{
-	my ($port, $database) = $ENV{DATABASE_URL} =~ m{(\d+)/(\w+)$};
-
-	save('settings.py', <<~"PYTHON");
-		INSTALLED_APPS = ["shop"]
-		DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "USER": "app",
-		                         "HOST": "127.0.0.1", "PORT": $port, "NAME": "$database"}}
-		PYTHON
-	save('shop/__init__.py', '');
-	save('manage.py', <<~'PYTHON');
-		import os
-		from django.core.management import execute_from_command_line
-		os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
-		execute_from_command_line()
-		PYTHON
-	migrate();
-	return;
-}
 
 sub check
 {
@@ -42,6 +22,16 @@ sub check
 	$node->sql('TRUNCATE orders', $database);
 	output_of(@manage, qw(loaddata fixture.json));
 	is($node->sql($rows, $database), $before, 'fixtures load');
+
+	save('shop/tests.py', <<~'PYTHON');
+		from django.db import connection
+		from django.test import TestCase
+		from shop.models import Order
+		class OrderTest(TestCase):
+		    def test_key(self):
+		        print(connection.settings_dict["NAME"], Order.objects.create(item="tea").id)
+		PYTHON
+	like(output_of(@manage, 'test'), qr/^test_$database \d{14,}$/m, "Django's test database makes IDs");
 
 	is(output_of(@shell, <<~'PYTHON'), 'False True int str', 'the catches are as described');
 		from rest_framework.serializers import BigIntegerField, PrimaryKeyRelatedField
@@ -60,7 +50,10 @@ framework_ok(
 		'id = models.BigIntegerField' => 'id = models.BigAutoField',
 		', db_default=SnowflakeId()' => ''
 	],
-	prepare => \&prepare,
+	prepare => sub {
+		django_project('app');
+		migrate();
+	},
 	example => [ @shell, 'import shop.example' ],
 	check => \&check);
 

@@ -3,7 +3,6 @@
 use strict;
 use warnings FATAL => 'all';
 
-use Snowflake::Node;
 use Snowflake::Recipe qw(:all);
 use Snowflake::Test qw(:all);
 use Test::More;
@@ -11,7 +10,7 @@ use Test::More;
 my ($setup, $daily, $repair) = blocks('partman', 'sql', 3);
 
 # Start at noon, so that no midnight passes unasked.
-my $node = Snowflake::Node->create('partman', clock => 12 * HOUR - time % DAY);
+my $node = recipe_node('partman', clock => 12 * HOUR - time % DAY);
 my $today = time + $node->{clock_offset};
 $today -= $today % DAY;
 

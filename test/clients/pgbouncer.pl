@@ -32,7 +32,8 @@ sub as_new_client
 my $id = as_new_client($returning);
 is($id, $node->sql('SELECT id FROM orders', 'shop'), 'RETURNING gives the ID');
 is(as_new_client('SELECT snowflake_lastval()'),
-	$id, 'snowflake_lastval() shows it to another client');
+	$id, 'snowflake_lastval() shows it to another client')
+  unless on_sql_edition();
 
 $node->sql(<<~'SQL', 'shop');
 	TRUNCATE orders;
@@ -42,11 +43,10 @@ $node->sql(<<~'SQL', 'shop');
 # Each client marks the rows whose IDs it was told. If it were told another's,
 # its own would stay unmarked.
 my $mark = 'UPDATE orders SET seen_by = :client_id WHERE id =';
-save('load.sql',
-		replaced($returning, ';' => ' \gset')
-	  . "$mark :id;\n"
-	  . replaced($transaction, 'lastval();' => 'lastval() \gset')
-	  . "$mark :snowflake_lastval;\n");
+my $by_returning = replaced($returning, ';' => ' \gset') . "$mark :id;\n";
+my $by_lastval =
+  replaced($transaction, 'lastval();' => 'lastval() \gset') . "$mark :snowflake_lastval;\n";
+save('load.sql', $by_returning . (on_sql_edition() ? $by_returning : $by_lastval));
 output_of(qw(pgbench --no-vacuum --client=16 --transactions=50 --file=load.sql),
 	$pooler);
 
@@ -54,11 +54,18 @@ is( $node->sql(
 		'SELECT count(DISTINCT id), count(seen_by), count(DISTINCT seen_by) FROM orders',
 		'shop'),
 	'1600|1600|16',
-	'each of 16 clients learns its own IDs, in both ways');
+	'each of 16 clients learns its own IDs, in each way that the edition has');
 cmp_ok($node->sql('SELECT count(DISTINCT backend) FROM orders', 'shop'),
 	'<=', 4, 'though they share four sessions at most');
 
 $daemon->stop;
+
+# Only the C edition leases its number.
+if (on_sql_edition())
+{
+	done_testing();
+	exit;
+}
 
 # PgBouncer tells each client what its first connection to the server was told,
 # which here is that the server is a standby.

@@ -64,9 +64,29 @@ sub prepare
 	output_of(qw(npx tsc));
 
 	my ($extension) = $migration =~ /(.*)/;
-	my $script = "$extension\n\n" . difference() . "\n";
-	is($script, $migration, "the page's migration is Prisma's") if $key eq 'default';
-	output_of('psql', '-X', '-c', $script, $ENV{DATABASE_URL});
+	my $script = difference() . "\n";
+	is("$extension\n\n$script", $migration, "the page's migration is Prisma's") if $key eq 'default';
+	save('prisma/migrations/20260101000000_orders/migration.sql',
+		on_sql_edition() ? $script : "$extension\n\n$script");
+	deploy();
+	return;
+}
+
+# This stands in for "prisma migrate deploy".
+sub deploy
+{
+	return output_of(qw(sh -ec), <<~'SH');
+		for file in prisma/migrations/*/migration.sql; do
+			psql -X -v ON_ERROR_STOP=1 -f "$file" "$DATABASE_URL"
+		done
+		SH
+}
+
+sub check
+{
+	my ($node, $database) = @_;
+
+	is(difference(), '-- This is an empty migration.', 'it is empty');
 	return;
 }
 
@@ -76,6 +96,6 @@ framework_ok(
 	bigserial => [ 'dbgenerated("snowflake_id()")' => 'autoincrement()' ],
 	prepare => \&prepare,
 	example => [qw(node example.js)],
-	check => sub { is(difference(), '-- This is an empty migration.', 'it is empty') });
+	check => \&check);
 
 done_testing();

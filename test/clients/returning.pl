@@ -13,13 +13,20 @@ my $node = shop_node();
 my (undef, $id, $lastval, $currval) = split /\n/,
   $node->sql("\\pset null NULL\n$example", 'shop');
 is($id, $node->sql('SELECT id FROM orders', 'shop'), 'RETURNING gives the ID');
-is($lastval, 1, 'lastval() gives the value of another sequence');
 is($currval, 'NULL', 'currval() finds no sequence');
 
-refused_ok(
-	$node,
-	'INSERT INTO orders DEFAULT VALUES; SELECT lastval()',
-	{ sqlstate => '55000', cause => qr/lastval is not yet defined/ },
-	'lastval() fails in a session that has used no sequence', 'shop');
+my $refusal;
+if (on_sql_edition())
+{
+	ok($lastval > 1 && $lastval != $id, 'lastval() gives an internal number');
+	$refusal = { sqlstate => '42501', cause => qr/permission denied for sequence/ };
+}
+else
+{
+	is($lastval, 1, 'lastval() gives the value of another sequence');
+	$refusal = { sqlstate => '55000', cause => qr/lastval is not yet defined/ };
+}
+refused_ok($node, 'SET ROLE app; INSERT INTO orders DEFAULT VALUES; SELECT lastval()',
+	$refusal, 'lastval() fails for a role that has used no sequence of its own', 'shop');
 
 done_testing();

@@ -13,6 +13,10 @@ name, in a comment, is that file, and its C<sh> block migrates the database. Its
 example inserts "tea", then C<["rice", "salt"]> in bulk, and prints the rows as
 JSON.
 
+The page's section "On the SQL edition" counts only in that edition's pass. There
+each database starts empty, and the section's files and commands must install
+the edition.
+
 =over
 
 =cut
@@ -20,17 +24,17 @@ JSON.
 use strict;
 use warnings FATAL => 'all';
 
+use Cwd qw(abs_path);
 use Exporter qw(import);
 use JSON::PP qw(encode_json);
 use PostgreSQL::Test::Utils qw(slurp_file);
-use Snowflake::Node;
 use Snowflake::Recipe qw(:all);
 use Test::More;
 
-our @EXPORT_OK = qw(framework_ok migrate typescript_project);
+our @EXPORT_OK = qw(django_project framework_ok migrate typescript_project);
 
 my @ITEMS = map { "item$_" } 1 .. 2500;
-my ($node, $page);
+my ($node, $page, $section, $needs_installing);
 
 =pod
 
@@ -52,15 +56,16 @@ sub framework_ok
 	($page, my %steps) = @_;
 	my %inserts;
 
-	$node = Snowflake::Node->create(
+	$section = section($page, 'On the SQL edition');
+	$node = recipe_node(
 		'shop',
 		real_clock => 1,
 		conf => <<~'CONF');
 		listen_addresses = '127.0.0.1'
 		log_statement = all
-		snowflake.worker_id = 7
 		CONF
-	$node->sql('CREATE EXTENSION snowflake; CREATE ROLE app LOGIN CREATEDB', 'template1');
+	$node->sql('CREATE ROLE app LOGIN CREATEDB');
+	$node->sql('CREATE EXTENSION snowflake', 'template1') unless on_sql_edition();
 
 	for my $key (qw(bigserial default js53))
 	{
@@ -70,8 +75,11 @@ sub framework_ok
 
 		$node->sql("CREATE DATABASE $database OWNER app", 'template1');
 		new_directory();
-		_save_files(@{ $steps{$key} // [] });
+		_save_files(
+			replaced(_common_text(), '["rice", "salt"]' => encode_json(\@ITEMS), @{ $steps{$key} // [] }));
+		$needs_installing = on_sql_edition();
 		$steps{prepare}->($key);
+		$node->sql_as('app', 'SELECT snowflake_set_worker(7)', $database) if on_sql_edition();
 
 		my $offset = -s $node->logfile;
 		my $json = output_of(@{ $steps{example} });
@@ -90,10 +98,8 @@ sub framework_ok
 
 sub _save_files
 {
-	my (@changes) = @_;
-	my $text = replaced(slurp_file("docs/recipes/$page.md"),
-		'["rice", "salt"]' => encode_json(\@ITEMS), @changes);
-	my %files = $text =~ m{^```\w+\n(?:\#|//) (\S+\.\w+)\n(.*?)^```$}msg;
+	my ($text) = @_;
+	my %files = files_in($text);
 
 	save($_, $files{$_}) for keys %files;
 	return;
@@ -133,7 +139,13 @@ sub _dump_ok
 
 =item migrate()
 
-Runs the page's commands.
+Runs the page's commands. On the SQL edition, a project's first call begins with
+the files and commands of that edition's section.
+
+=item django_project($role)
+
+Makes the directory a project of Django, with the app C<shop>. It connects to the
+database of DATABASE_URL as that role.
 
 =item typescript_project()
 
@@ -145,7 +157,46 @@ Makes the directory a project of Node.js, with the packages of package.json.
 
 sub migrate
 {
-	return output_of('sh', '-ec', blocks($page, 'sh', 1));
+	if ($needs_installing)
+	{
+		$needs_installing = 0;
+		output_of('cp', abs_path('snowflake_portable.sql'), '.');
+		_save_files($section);
+		_run_commands($section);
+	}
+	return _run_commands(_common_text());
+}
+
+sub _common_text
+{
+	return replaced(slurp_file("docs/recipes/$page.md"), $section => '');
+}
+
+sub _run_commands
+{
+	my ($text) = @_;
+
+	return output_of('sh', '-ec', join '', $text =~ /^```sh\n(.*?)^```$/msg);
+}
+
+sub django_project
+{
+	my ($role) = @_;
+	my ($port, $database) = $ENV{DATABASE_URL} =~ m{:(\d+)/(\w+)};
+
+	save('settings.py', <<~"PYTHON");
+		INSTALLED_APPS = ["shop"]
+		DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "USER": "$role",
+		                         "HOST": "127.0.0.1", "PORT": $port, "NAME": "$database"}}
+		PYTHON
+	save('shop/__init__.py', '');
+	save('manage.py', <<~'PYTHON');
+		import os
+		from django.core.management import execute_from_command_line
+		os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+		execute_from_command_line()
+		PYTHON
+	return;
 }
 
 sub typescript_project

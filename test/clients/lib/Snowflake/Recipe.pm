@@ -27,7 +27,8 @@ use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Snowflake::Node;
 
 our @EXPORT_OK = qw(
-  blocks replaced save new_directory enter_directory output_of shop_node shop_url);
+  blocks section files_in replaced save new_directory enter_directory output_of
+  on_sql_edition recipe_node shop_node shop_url);
 our %EXPORT_TAGS = (all => \@EXPORT_OK);
 
 my $directory;
@@ -55,6 +56,35 @@ sub blocks
 	croak "$page.md has ${\ scalar @blocks} $language blocks, not $count"
 	  if @blocks != $count;
 	return @blocks;
+}
+
+=pod
+
+=item section($page, $heading)
+
+The text under that second-level heading. Dies if the page has none.
+
+=item files_in($text)
+
+A hash of the files that the text shows. A code block is a file if it starts
+with the file's name, in a comment.
+
+=cut
+
+sub section
+{
+	my ($page, $heading) = @_;
+
+	return slurp_file("docs/recipes/$page.md") =~ /^## \Q$heading\E\n(.*?)(?=^## |\z)/ms
+	  ? $1
+	  : croak "$page.md has no section \"$heading\"";
+}
+
+sub files_in
+{
+	my ($text) = @_;
+
+	return $text =~ m{^```\w+\n(?:\#|//) (\S+\.\w+)\n(.*?)^```$}msg;
 }
 
 =pod
@@ -134,9 +164,18 @@ sub output_of
 
 =pod
 
+=item on_sql_edition()
+
+Whether this is the pass of F<test/clients/run> that tests the SQL edition.
+
+=item recipe_node($name, %options)
+
+As C<< Snowflake::Node->create >>, but each database has the edition of this
+pass, and is worker 7. The ordinary role C<owner> installs the SQL edition.
+
 =item shop_node()
 
-A server that is worker 7 and listens on 127.0.0.1. Its database C<shop> has the
+Such a server that listens on 127.0.0.1. Its database C<shop> has the
 table C<orders> of the recipes' index, owned by the ordinary role C<app>.
 
 =item shop_url($node)
@@ -147,14 +186,36 @@ The URL by which that role reaches that database.
 
 =cut
 
+sub on_sql_edition
+{
+	return ($ENV{SNOWFLAKE_EDITION} // 'C') eq 'SQL';
+}
+
+sub recipe_node
+{
+	my ($name, %options) = @_;
+
+	return Snowflake::Node->create($name, %options,
+		conf => "snowflake.worker_id = 7\n" . ($options{conf} // ''))
+	  unless on_sql_edition();
+
+	my $node = Snowflake::Node->create($name, %options, portable => 1);
+	my @databases = @{ $options{databases} // [] };
+
+	$node->sql_as('owner', "CREATE DATABASE $_") for @databases;
+	$node->sql_as('owner', '\i snowflake_portable.sql', $_) for @databases;
+	$node->sql_as('owner', 'SELECT snowflake_set_worker(7)', $_) for 'postgres', @databases;
+	return $node;
+}
+
 sub shop_node
 {
 	my ($table) = blocks('README', 'sql', 2);
-	my $node = Snowflake::Node->create(
+	my $node = recipe_node(
 		'shop',
 		real_clock => 1,
 		databases => ['shop'],
-		conf => "listen_addresses = '127.0.0.1'\nsnowflake.worker_id = 7");
+		conf => "listen_addresses = '127.0.0.1'");
 
 	$node->sql(<<~"SQL", 'shop');
 		CREATE ROLE app LOGIN;
