@@ -87,6 +87,16 @@ sub check
 	my ($node, $database) = @_;
 
 	is(difference(), '-- This is an empty migration.', 'it is empty');
+	return unless on_sql_edition();
+
+	# These are the statements of "prisma migrate reset".
+	my $newest = $node->sql('SELECT max(id) FROM orders', $database);
+	$node->sql_as('app', 'DROP SCHEMA public CASCADE; CREATE SCHEMA public', $database);
+	deploy();
+	is($node->sql_as('app', <<~"SQL", $database), "t\n7", 'a reset keeps the number, and IDs rise');
+		INSERT INTO orders (item) VALUES ('tea') RETURNING id > $newest;
+		SELECT worker_id FROM snowflake_worker();
+		SQL
 	return;
 }
 
