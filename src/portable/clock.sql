@@ -27,12 +27,17 @@
 
 CREATE OR REPLACE FUNCTION snowflake_internal.clock_widths() RETURNS integer[] IMMUTABLE RETURN '{6, 8, 12}'::integer[];
 
+-- A subscript costs a call less than comparisons do.  Any other width gives NULL.
 CREATE OR REPLACE FUNCTION snowflake_internal.clock(width integer) RETURNS regclass IMMUTABLE
-RETURN CASE width WHEN 6 THEN 'snowflake_internal.clock_6'::regclass
-                  WHEN 8 THEN 'snowflake_internal.clock_8'::regclass
-                  WHEN 12 THEN 'snowflake_internal.clock_12'::regclass END;
+RETURN (ARRAY[NULL, NULL, NULL, NULL, NULL, 'snowflake_internal.clock_6'::regclass,
+              NULL, 'snowflake_internal.clock_8'::regclass,
+              NULL, NULL, NULL, 'snowflake_internal.clock_12'::regclass])[width];
 
 CREATE OR REPLACE FUNCTION snowflake_internal.max_lead_ms() RETURNS integer IMMUTABLE RETURN 200;
+
+-- The longer a mover has waited, the longer is the queue that has to drain.
+CREATE OR REPLACE FUNCTION snowflake_internal.lead_ms(waited_ms bigint) RETURNS bigint IMMUTABLE
+RETURN least(20 + 8 * greatest(waited_ms, 0), snowflake_internal.max_lead_ms());
 
 CREATE OR REPLACE FUNCTION snowflake_internal.wall_ms() RETURNS bigint
 RETURN pg_catalog.floor(pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000::float8);
@@ -50,11 +55,10 @@ CREATE OR REPLACE FUNCTION snowflake_internal.is_unchanged_since(changes bigint)
 RETURN changes & ~1::bigint = snowflake_internal.read_changes();
 
 -- The functions that hold the gate call these.  They run with the caller's rights,
--- so that only the owner of the sequences gets anywhere with them.  A script may have
--- restarted "changes" at an even number.
+-- so that only the owner of the sequences gets anywhere with them.  The first ends a
+-- cancelled change, if there is one, and begins a new one.
 CREATE OR REPLACE FUNCTION snowflake_internal.begin_change() RETURNS bigint
-RETURN CASE WHEN snowflake_internal.is_changing() THEN NULL
-            WHEN pg_catalog.nextval('snowflake_internal.changes') & 1 = 0
+RETURN CASE WHEN pg_catalog.nextval('snowflake_internal.changes') & 1 = 0
             THEN pg_catalog.nextval('snowflake_internal.changes') END;
 
 CREATE OR REPLACE FUNCTION snowflake_internal.end_change() RETURNS bigint

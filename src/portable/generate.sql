@@ -80,37 +80,38 @@ BEGIN
 END
 $$;
 
--- Draws with the gate.  Another session may just have moved the clock, and a
--- needless change would send yet more sessions here.  A call that will fail moves nothing.
+-- Draws with the gate.  A call that will fail moves nothing.  On a quiet server every call
+-- comes here, and pays for each statement that it reaches.
 CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 SET client_min_messages = error SET exit_on_error = off AS $$
 DECLARE
     clock CONSTANT regclass := snowflake_internal.clock(mold.clock_width);
     changes bigint := snowflake_internal.read_changes();
-    now_ms bigint := snowflake_internal.wall_ms();
-    lead_ms bigint := 0;
+    goal bigint := snowflake_internal.wall_ms() << mold.clock_width;
+    now_ms bigint;
     value bigint;
     identity bigint;
 BEGIN
     BEGIN
         LOCK snowflake_internal.gate IN SHARE UPDATE EXCLUSIVE MODE;
 
-        -- Another mover was before us.  The longer we have waited, the longer is the queue.
+        -- Another mover was before us, and a needless change would send yet more sessions here.
         IF NOT snowflake_internal.is_unchanged_since(changes) THEN
-            lead_ms := least(20 + 8 * abs(snowflake_internal.wall_ms() - now_ms), snowflake_internal.max_lead_ms());
             now_ms := snowflake_internal.wall_ms();
+            goal := (now_ms + snowflake_internal.lead_ms(now_ms - (goal >> mold.clock_width))) << mold.clock_width;
+            value := nextval(clock);
+            IF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() THEN
+                value := NULL;
+            END IF;
         END IF;
 
         identity := snowflake_internal.peek('snowflake_internal.identity');
-        value := nextval(clock);
-        IF NOT snowflake_internal.is_sealed(identity)
-           OR NOT snowflake_internal.fits(mold, greatest(value, (now_ms + lead_ms) << mold.clock_width), identity) THEN
-            now_ms := greatest(value >> mold.clock_width, now_ms + lead_ms);
+        IF NOT snowflake_internal.is_usable(identity, mold.number_bits) THEN
             value := NULL;
-        ELSIF value >> mold.clock_width < now_ms OR snowflake_internal.is_changing() IS NOT FALSE THEN
+        ELSIF value IS NULL AND goal <= mold.last_value THEN
             changes := snowflake_internal.begin_change();
-            value := snowflake_internal.draw_from(clock, (now_ms + lead_ms) << mold.clock_width);
+            value := snowflake_internal.draw_from(clock, goal);
             changes := snowflake_internal.end_change();
         END IF;
         RAISE SQLSTATE 'SF000';
@@ -119,7 +120,7 @@ BEGIN
             RETURN snowflake_internal.id_from(mold, value, identity);
         END IF;
     END;
-    PERFORM snowflake_internal.refuse_draw(mold.specification, coalesce(value >> mold.clock_width, now_ms), identity);
+    PERFORM snowflake_internal.refuse_draw(mold.specification, coalesce(value, goal) >> mold.clock_width, identity);
 END
 $$;
 

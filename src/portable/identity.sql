@@ -23,6 +23,7 @@ CREATE OR REPLACE FUNCTION snowflake_internal.seal_for(identity bigint) RETURNS 
 RETURN -identity & snowflake_internal.mask(32);
 
 CREATE OR REPLACE FUNCTION snowflake_internal.is_sealed(identity bigint) RETURNS boolean
+SET search_path = pg_catalog, pg_temp
 RETURN snowflake_internal.peek('snowflake_internal.seal') = snowflake_internal.seal_for(identity);
 
 -- As IMMUTABLE, this is read when a call is planned.  A stale guess costs only speed,
@@ -38,6 +39,11 @@ CREATE OR REPLACE FUNCTION snowflake_internal.is_ours(identity bigint,
 RETURN identity & ~number_bits = ANY (CASE WHEN snowflake_internal.was_numbered()
                                            THEN ARRAY[snowflake_internal.home() << 32]
                                            ELSE ARRAY[snowflake_internal.home() << 32, 0] END);
+
+-- The same, for an identity that must also be sealed.
+CREATE OR REPLACE FUNCTION snowflake_internal.is_usable(identity bigint, number_bits bigint) RETURNS boolean
+RETURN snowflake_internal.is_ours(identity, number_bits)
+       AND (identity = snowflake_internal.guess_identity() OR snowflake_internal.is_sealed(identity));
 
 -- Why an identity must not be used, or NULL.
 CREATE OR REPLACE FUNCTION snowflake_internal.identity_problem(identity bigint) RETURNS text

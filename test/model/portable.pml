@@ -4,8 +4,8 @@
  *
  * Each step on a sequence is atomic, as in the server, and nothing else is.  The
  * wall clock may show any time at any reading, and a call may be cancelled
- * wherever it holds the gate.  Any mover may take a lead, whether it waited or not.
- * A millisecond has two values here.
+ * wherever it holds the gate.  Any mover may act as one that has waited, and take a
+ * lead.  A millisecond has two values here.
  *
  * -DNO_<guard> removes a guard; test/model/run lists them.
  */
@@ -22,7 +22,7 @@ inline draw() { d_step { clock++; value = clock } }
 
 inline read_wall_clock() { if :: now = 0 :: now = 4 fi }
 
-inline may_be_cancelled() { if :: skip :: goto let_go fi }
+inline may_be_cancelled() { if :: skip :: atomic { value = 0; now = 0; goto let_go } fi }
 
 active [SESSIONS] proctype session()
 {
@@ -51,28 +51,33 @@ active [SESSIONS] proctype session()
 #ifndef NO_GATE
 			atomic { !gate -> gate = true }
 #endif
-			draw();
 			if
-			:: goto let_go /* the call is refused */
-			:: value / 2 < now || changes % 2 == 1 ->
+			:: draw(); /* another mover was before us */
 				if
-				:: changes % 2 == 0 -> changes++
-				:: else
+				:: value / 2 >= now && changes % 2 == 0 -> drawn = true; goto let_go
+				:: else -> value = 0
 				fi;
-				may_be_cancelled();
-				if :: now++ :: skip fi;
-#ifndef NO_LOOK_AFTER_MARK
-				value = clock;
-#endif
-				if
-				:: value / 2 < now -> d_step { clock = now * 2; value = clock }
-				:: else -> draw()
-				fi;
-				may_be_cancelled();
-				changes++
-			:: value / 2 >= now && changes % 2 == 0
+				if :: now++ :: skip fi
+			:: skip
 			fi;
-			drawn = true;
+#ifdef NO_LOOK_AFTER_MARK
+			value = clock;
+#endif
+			changes++;
+			if
+			:: changes % 2 == 0 -> changes++
+			:: else
+			fi;
+			may_be_cancelled();
+#ifndef NO_LOOK_AFTER_MARK
+			value = clock;
+#endif
+			if
+			:: value / 2 < now -> d_step { clock = now * 2; value = clock; now = 0 }
+			:: else -> atomic { draw(); now = 0 }
+			fi;
+			may_be_cancelled();
+			atomic { changes++; drawn = true }
 let_go:
 			gate = false
 		:: else -> drawn = true
