@@ -80,7 +80,7 @@ BEGIN
 END
 $$;
 
--- Draws with the gate.  A call that will fail moves nothing.  On a quiet server every call
+-- Draws with the gate.  A call that will fail sets no clock.  On a quiet server every call
 -- comes here, and pays for each statement that it reaches.
 CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(mold snowflake_internal.mold) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
@@ -109,7 +109,8 @@ BEGIN
         identity := snowflake_internal.peek('snowflake_internal.identity');
         IF NOT snowflake_internal.is_usable(identity, mold.number_bits) THEN
             value := NULL;
-        ELSIF value IS NULL AND goal <= mold.last_value THEN
+        ELSIF value IS NULL AND goal <= mold.last_value
+              AND (goal >= mold.first_value OR snowflake_internal.peek(clock) >= mold.first_value) THEN
             changes := snowflake_internal.begin_change();
             value := snowflake_internal.draw_from(clock, goal);
             changes := snowflake_internal.end_change();

@@ -65,7 +65,7 @@ active [SESSIONS] proctype session()
 #endif
 			changes++;
 			if
-			:: changes % 2 == 0 -> changes++
+			:: changes % 2 == 0 -> may_be_cancelled(); changes++
 			:: else
 			fi;
 			may_be_cancelled();

@@ -162,7 +162,8 @@ subtest 'sound IDs among the times that a reset once gave up' => sub {
 	$slow->set_clock(11 * MINUTE);
 	increasing_ok([ $last, $slow->id ], 'until the clock is right');
 	$dropping->sql('DROP DATABASE other');
-	follows_clock_ok($dropping, 'or their database is dropped', lead => 5);
+	is($dropping->status('problem'), '', 'or their database is dropped');
+	follows_clock_ok($dropping, 'after which IDs follow the clock', lead => 5);
 };
 
 done_testing();

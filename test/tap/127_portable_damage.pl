@@ -32,7 +32,8 @@ is($node->findings, '', 'with numbers, the check is clean');
 
 subtest 'a failed call under a wild clock' => sub {
 	for my $case ([ 100 * YEAR, $CALL, '2200H', qr/run out of time/ ],
-		[ YEAR, "SELECT snowflake_nextval('mastodon')", '55000', qr/does not fit/ ])
+		[ YEAR, "SELECT snowflake_nextval('mastodon')", '55000', qr/does not fit/ ],
+		[ YEAR, "SELECT snowflake_nextval('twitter epoch=2090-01-01')", '22008', qr/before the layout's epoch/ ])
 	{
 		my ($clock, $call, $sqlstate, $cause) = @$case;
 

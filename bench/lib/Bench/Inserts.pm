@@ -97,7 +97,7 @@ sub time_inserts
 }
 
 # insert_rate(CASE, CONTENDER): inserts a second into that one table, so that a queue can
-# form. The first two seconds, in which the sessions start and plan, are not counted.
+# form. It counts three seconds, after those in which the sessions start and plan.
 sub insert_rate
 {
 	my ($case, $contender) = @_;
@@ -105,8 +105,9 @@ sub insert_rate
 
 	local $ENV{PGOPTIONS} = "-c synchronous_commit=$case->{sync}";
 	my $output = run('sh', '-c', 'pgbench "$@" 2>&1', 'sh', "--file=$script", "--client=$case->{clients}",
-		qw(--no-vacuum --protocol=prepared --jobs=2 --time=6 --progress=1));
-	my @rates = $output =~ /^progress: [3-5]\.\d s, ([\d.]+) tps/mg;
+		qw(--no-vacuum --protocol=prepared --jobs=2 --progress=1),
+		'--time=' . (5 + int($case->{clients} / 50)));
+	my @rates = ($output =~ /^progress: [\d.]+ s, ([\d.]+) tps/mg)[ -3 .. -1 ];
 
 	return sum(@rates) / @rates;
 }

@@ -280,6 +280,11 @@ survey_problem(const Policy *policy)
 	shared_unlock();
 	if (!too_far)
 		return NULL;
+	if (get_database_name(survey.highest_database) == NULL)
+	{
+		survey_start_again();
+		return NULL;
+	}
 	return psprintf("Database \"%s\" may hold IDs up to %s, which is more than snowflake.max_clock_leap beyond the clock, or among the times that a reset gave up.",
 					name_of(survey.highest_database),
 					instant_text(survey.highest_us));
@@ -324,15 +329,6 @@ conclude(const Policy *policy)
 		warn_of_missed(&survey);
 }
 
-static bool
-highest_was_dropped(void)
-{
-	Oid database = lock_survey()->highest_database;
-
-	shared_unlock();
-	return !list_member_oid(all_databases(), database);
-}
-
 /* No tick has been opened yet, since every session comes here first. */
 void
 survey_databases(const Policy *policy)
@@ -352,11 +348,7 @@ survey_databases(const Policy *policy)
 		}
 		conclude(policy);
 
-		if ((problem = survey_problem(policy)) == NULL)
-			continue;
-		if (highest_was_dropped())
-			survey_start_again();
-		else
+		if ((problem = survey_problem(policy)) != NULL)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("a database's horizon is too far in the future"),
 					errdetail("%s", problem),
