@@ -23,9 +23,9 @@ delete @ENV{ grep { /^(?:ETCD|PATRONI)_|_proxy$/i } keys %ENV };
 
 my $directory = abs_path(PostgreSQL::Test::Utils::tempdir());
 my $bindir = output_of('pg_config', '--bindir');
-my ($install) = blocks('../fleets', 'sql', 4);
+my ($install) = blocks('../fleets', 'sql', 5);
 my (undef, $password) = blocks('../fleets', 'text', 2);
-my ($parameters) = blocks('../fleets', 'yaml', 1);
+my (undef, $parameters) = blocks('../fleets', 'yaml', 2);
 my (@clients, $frozen_sender);
 
 END
