@@ -55,6 +55,18 @@ $node->sql_as('owner', ($old // $RUN) . <<~"SQL");
 	CREATE SCHEMA elsewhere;
 	SQL
 
+subtest 'a dump from before the update' => sub {
+	my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump.sql';
+
+	PostgreSQL::Test::Utils::system_or_bail('pg_dump', "--file=$dump", $node->connstr('postgres'));
+	$node->sql('CREATE DATABASE restored OWNER owner');
+	$node->sql("\\i $dump\nSET ROLE owner;\n$RUN", 'restored');
+	refused_ok($node, 'SELECT snowflake_id()', { sqlstate => '55000', cause => qr/Worker 3 of datacenter 1 was set/ },
+		'it restores and updates, and knows that it is a copy', 'restored');
+	$node->sql('SELECT snowflake_set_worker(4)', 'restored');
+	increasing_ok([ $ahead, $node->id('restored') ], 'its position is kept');
+};
+
 refused_ok($node, $RUN, { sqlstate => '42501', cause => qr/must be owner/, hint => qr/SET ROLE owner/ },
 	'only the role that installed it may update it');
 
